@@ -1,0 +1,191 @@
+"""Running independent jobs: in this process, on local Dask workers, or on a user's scheduler."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from drysim.errors import DrysimError, InputError
+
+MAX_WORKERS = 256
+_CONNECT_TIMEOUT_S = 10
+_LOCAL_SETTINGS = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "logging": {"distributed": "critical"},
+    # Jobs are long, so no worker should hold a second one back, and none needs close watching.
+    "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.memory.monitor-interval": "5s",
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+}
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+
+class ClusterError(DrysimError):
+    """The scheduler was lost, or a job ended every worker that took it."""
+
+
+class InProcess(Executor):
+    """Does each job as it is submitted."""
+
+    def submit(self, fn: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+def worker_count(workers: int | None, jobs: int = MAX_WORKERS) -> int:
+    """`workers`, or else one for each core if Dask is installed; never more than `jobs`."""
+    if workers is None:
+        workers = 1
+        if jobs > 1 and find_spec("distributed"):
+            from dask.system import CPU_COUNT  # it knows a container's or a batch job's share
+
+            workers = CPU_COUNT
+    elif not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    return max(1, min(workers, jobs))
+
+
+@contextmanager
+def executor(
+    workers: int | None = None, scheduler: str | None = None, *, jobs: int = MAX_WORKERS
+) -> Iterator[Executor]:
+    """An executor for the length of the block; jobs that are unfinished at its end are dropped.
+
+    One worker is this process, and needs no Dask. Several are single-threaded processes that
+    listen on loopback only. The default is one for each core, or one without Dask; no more start
+    than there are `jobs`. `scheduler` is the address of a Dask scheduler to use instead.
+    """
+    if scheduler is not None and workers is not None:
+        raise InputError("Give workers or a scheduler, not both: a scheduler has its own workers.")
+    if scheduler is None and (workers := worker_count(workers, jobs)) == 1:
+        yield InProcess()
+        return
+    if not find_spec("distributed"):
+        raise InputError(
+            "Several workers, or a scheduler, need Dask. Install it with: pip install "
+            "'drysim[cluster]'. One worker needs none."
+        )
+    with _local_client(workers) if scheduler is None else _remote_client(scheduler) as client:
+        yield client.get_executor(pure=False)
+
+
+def as_finished(
+    pool: Executor,
+    function: Callable[[_Job], _Result],
+    jobs: Iterable[_Job],
+    *,
+    on_error: Callable[[Exception], _Result] | None = None,
+) -> Iterator[tuple[int, _Result]]:
+    """The index and `function(job)` of each job, as soon as it finishes.
+
+    Dask gives a lost worker's job to another. What a job raises is raised here, unless `on_error`
+    turns it into that job's result.
+    """
+    waiting: dict[Future[_Result], int] = {}
+
+    def outcome(future: Future[_Result]) -> tuple[int, _Result]:
+        index = waiting.pop(future)
+        if future.cancelled():
+            raise ClusterError("The connection to the Dask scheduler was lost.")
+        try:
+            return index, future.result()
+        except Exception as error:
+            if type(error).__name__ == "KilledWorker":
+                error = ClusterError(
+                    "Every worker that took this job died, perhaps for want of memory."
+                )
+            if on_error is None:
+                raise error
+            return index, on_error(error)
+
+    for index, job in enumerate(jobs):
+        future = pool.submit(function, job)
+        waiting[future] = index
+        if future.done():
+            yield outcome(future)
+    for future in as_completed(waiting):
+        yield outcome(future)
+
+
+@contextmanager
+def _local_client(workers: int | None) -> Iterator[Any]:
+    import dask
+    from distributed import Client, LocalCluster
+
+    with (
+        TemporaryDirectory(prefix="drysim-workers-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}),
+        _script_not_rerun(),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,  # a share of the memory would end a large job that fits the machine
+            silence_logs=logging.CRITICAL,
+            env={"TMPDIR": scratch},  # so a killed worker leaves no files
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        # Dask opens a web port even with no dashboard.
+        client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_server.stop())
+        client.run(lambda dask_worker: dask_worker.http_server.stop())
+        yield client
+
+
+@contextmanager
+def _script_not_rerun() -> Iterator[None]:
+    """A new process runs its parent's script again, unless that seems to be a package's main."""
+    main = sys.modules["__main__"]
+    spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec
+
+
+@contextmanager
+def _remote_client(address: str) -> Iterator[Any]:
+    from distributed import Client
+
+    class TidyClient(Client):
+        def start(self, **options: Any) -> None:
+            try:
+                super().start(**options)
+            except BaseException:
+                self.close()  # or it would hold up Python's exit
+                raise
+
+    try:
+        if not address.strip():
+            raise ValueError("the address is empty")
+        client = TidyClient(address.strip(), timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at '{address}': {str(error).rstrip('.')}. Start one "
+            "with 'dask scheduler', and give the address that it prints, such as "
+            "tcp://127.0.0.1:8786."
+        ) from None
+    with client:
+        if not client.nthreads():
+            warnings.warn(f"{address} has no workers yet. The jobs wait for some.", stacklevel=2)
+        yield client
