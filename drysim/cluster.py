@@ -1,13 +1,15 @@
 """Running independent jobs: in this process, on local Dask workers, or on a user's scheduler."""
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
@@ -27,6 +29,8 @@ _LOCAL_SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.worker.memory.monitor-interval": "5s",
     "distributed.admin.large-graph-warning-threshold": "1GB",
+    # Dask's setting hands each freed array back to the system, which slows numpy.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
 
 _Job = TypeVar("_Job")
@@ -49,17 +53,26 @@ class InProcess(Executor):
         return future
 
 
+def check(workers: int | None, scheduler: str | None = None) -> None:
+    """Refuse what `executor` would, before any work is prepared for it."""
+    if scheduler is not None and workers is not None:
+        raise InputError("Give workers or a scheduler, not both: a scheduler has its own workers.")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    if (scheduler is not None or (workers or 1) > 1) and not find_spec("distributed"):
+        raise InputError(
+            "Several workers, or a scheduler, need Dask. Install it with: pip install "
+            "'drysim[cluster]'. One worker needs none."
+        )
+
+
 def worker_count(workers: int | None, jobs: int = MAX_WORKERS) -> int:
     """`workers`, or else one for each core if Dask is installed; never more than `jobs`."""
-    if workers is None:
-        workers = 1
-        if jobs > 1 and find_spec("distributed"):
-            from dask.system import CPU_COUNT  # it knows a container's or a batch job's share
+    if workers is None and jobs > 1 and find_spec("distributed"):
+        from dask.system import CPU_COUNT  # it knows a container's or a batch job's share
 
-            workers = CPU_COUNT
-    elif not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
-    return max(1, min(workers, jobs))
+        workers = CPU_COUNT
+    return max(1, min(workers or 1, jobs))
 
 
 @contextmanager
@@ -72,16 +85,10 @@ def executor(
     listen on loopback only. The default is one for each core, or one without Dask; no more start
     than there are `jobs`. `scheduler` is the address of a Dask scheduler to use instead.
     """
-    if scheduler is not None and workers is not None:
-        raise InputError("Give workers or a scheduler, not both: a scheduler has its own workers.")
+    check(workers, scheduler)
     if scheduler is None and (workers := worker_count(workers, jobs)) == 1:
         yield InProcess()
         return
-    if not find_spec("distributed"):
-        raise InputError(
-            "Several workers, or a scheduler, need Dask. Install it with: pip install "
-            "'drysim[cluster]'. One worker needs none."
-        )
     with _local_client(workers) if scheduler is None else _remote_client(scheduler) as client:
         yield client.get_executor(pure=False)
 
@@ -125,7 +132,21 @@ def as_finished(
 
 
 @contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For a job's files. On a worker it lies in Dask's own folder, which Dask clears of what a
+    killed worker left."""
+    parent = None
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):  # not on a worker
+            parent = distributed.get_worker().local_directory
+    with TemporaryDirectory(prefix="drysim-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
 def _local_client(workers: int | None) -> Iterator[Any]:
+    from unittest.mock import patch
+
     import dask
     from distributed import Client, LocalCluster
 
@@ -133,6 +154,7 @@ def _local_client(workers: int | None) -> Iterator[Any]:
         TemporaryDirectory(prefix="drysim-workers-", ignore_cleanup_errors=True) as scratch,
         dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}),
         _script_not_rerun(),
+        patch.dict(os.environ),  # Dask sets its workers' variables here too, and leaves them
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

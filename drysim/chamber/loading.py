@@ -1,5 +1,6 @@
 """Finding, extending, reading and writing chamber files."""
 
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,7 @@ def _read_extended(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{file}: the chain of 'extends' comes back to itself. Break the loop.")
     content = read_toml(file)
     check_format_version(_pop(content, "format_version", FORMAT_VERSION), FORMAT_VERSION, file)
-    parent, removals = _pop(content, "extends", None), _pop(content, "remove", [])
+    parent = _pop(content, "extends", None)
     inherited: dict[str, Any] = {}
     if parent is not None:
         try:
@@ -88,9 +89,16 @@ def _read_extended(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             parent_file = builtin_cases().get(str(parent), parent_file)
         inherited = _read_extended(parent_file, (*children, file.resolve()))
         _pop(inherited, "name", None)
-    for path in removals if isinstance(removals, list) else [removals]:
-        _remove(inherited, str(path), file)
-    return merge(inherited, content)
+    return extended(inherited, content, file)
+
+
+def extended(base: dict[str, Any], changes: dict[str, Any], source: object) -> dict[str, Any]:
+    """`base` without what `changes` lists under `remove`, and with the rest laid over it."""
+    base, changes = deepcopy(base), dict(changes)
+    removals = _pop(changes, "remove", [])
+    for path in removals if isinstance(removals, list | tuple) else [removals]:
+        _remove(base, str(path), source)
+    return merge(base, changes)
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -108,18 +116,19 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _spelling(table: dict[str, Any], key: str) -> str:
+def spelling(table: dict[str, Any], key: str) -> str:
+    """`key` in the letter case that `table` has it in."""
     return next((name for name in table if name.lower() == key.lower()), key)
 
 
 def _pop(table: dict[str, Any], key: str, default: Any) -> Any:
-    return table.pop(_spelling(table, key), default)
+    return table.pop(spelling(table, key), default)
 
 
-def _remove(table: Any, path: str, file: Path) -> None:
+def _remove(table: Any, path: str, source: object) -> None:
     keys = path.split(".")
     for depth, key in enumerate(keys, start=1):
-        if not isinstance(table, dict) or _spelling(table, key) not in table:
+        if not isinstance(table, dict) or spelling(table, key) not in table:
             hint = f" {suggest(key, table)}" if isinstance(table, dict) and table else ""
-            raise InputError(f"{file}: remove: the extended file has no '{path}'.{hint}")
-        table = _pop(table, key, None) if depth == len(keys) else table[_spelling(table, key)]
+            raise InputError(f"{source}: remove: the extended file has no '{path}'.{hint}")
+        table = _pop(table, key, None) if depth == len(keys) else table[spelling(table, key)]

@@ -1,0 +1,65 @@
+"""The figures by which designs are judged."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from drysim.chamber import Chamber
+from drysim.chamber.conditions import SECONDS_PER_HOUR
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    units: str
+    more_is_better: bool = False
+
+
+FIGURES = {
+    "tray_speed_cv": Figure("Speed variation between trays", "1"),
+    "zone_speed_cv": Figure("Speed variation between zones", "1"),
+    "slowest_tray_m_s": Figure("Slowest tray", "m/s", more_is_better=True),
+    "mean_speed_m_s": Figure("Mean speed", "m/s", more_is_better=True),
+    "temperature_spread_k": Figure("Warmest less coolest zone", "K"),
+    "fan_air_power_w": Figure("Fans' air power", "W"),
+    "time_to_target_h": Figure("Drying time", "h"),
+    "energy_to_target_kwh": Figure("Energy", "kWh"),
+    "unevenness_wb": Figure("Spread of moisture", "1"),
+    "max_product_temperature_c": Figure("Hottest product", "C"),
+}
+OBJECTIVES = {
+    "evenness": "tray_speed_cv",
+    "time": "time_to_target_h",
+    "energy": "energy_to_target_kwh",
+    "moisture": "unevenness_wb",
+}
+TRADED_OFF = ("evenness", "time", "energy")
+
+
+def air_figures(chamber: Chamber, summary: dict[str, Any], trays: xr.Dataset) -> dict[str, float]:
+    speeds = [row["speed_mean_m_s"] for row in summary["trays"]]
+    zone_speed, zone_temperature = trays["zone_speed"], trays["zone_temperature"]
+    return {
+        "tray_speed_cv": summary["tray_speed_cv"],
+        "zone_speed_cv": float(zone_speed.std()) / max(float(zone_speed.mean()), 1e-9),
+        "slowest_tray_m_s": min(speeds),
+        "mean_speed_m_s": float(np.mean(speeds)),
+        "temperature_spread_k": float(zone_temperature.max() - zone_temperature.min()),
+        "fan_air_power_w": fan_air_power(chamber, summary["fan_flows_m3_h"]),
+    }
+
+
+def fan_air_power(chamber: Chamber, flows_m3_h: dict[str, float]) -> float:
+    """Pressure step times flow, over all fans [W]. One that the air drives backwards gives none."""
+    power = 0.0
+    for name, fan in chamber.fans.items():
+        flow, pressure = max(flows_m3_h[f"fans.{name}"], 0), fan.pressure_pa
+        if pressure is None:
+            flows, pressures = list(fan.curve_flow_m3_h or ()), list(fan.curve_pressure_pa or ())
+            per_pascal = (flows[-1] - flows[-2]) / (pressures[-2] - pressures[-1])
+            free_flow = flows[-1] + pressures[-1] * per_pascal
+            pressure = float(np.interp(flow, [*flows, free_flow], [*pressures, 0]))
+        power += pressure * flow / SECONDS_PER_HOUR
+    return power

@@ -1,0 +1,112 @@
+"""What a worker does for one design. It shares no disk with its client: all travels as data."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from drysim import __version__
+from drysim.cfd.cases import meshed
+from drysim.cfd.running import _facts
+from drysim.cfd.sweeps.figures import air_figures
+from drysim.cfd.sweeps.recipe import Recipe
+from drysim.chamber import Chamber
+from drysim.chamber.loading import FILE_NAME
+from drysim.cluster import scratch_folder
+from drysim.errors import DrysimError, InputError, SolverError
+from drysim.foam import installation
+from drysim.runs.folder import FIELDS, RESPONSE, SUMMARY, TRAYS, Run, write_run
+
+RUN_FILES = (FILE_NAME, SUMMARY, FIELDS, TRAYS, RESPONSE)
+
+# HDF5 is not safe in threads, and a user's worker may have several.
+_ONE_AT_A_TIME = Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    chamber: Chamber
+    mesh: str
+    key: str
+    recipe: Recipe
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Its run, if only the batch is new."""
+    version: str = __version__
+
+
+@dataclass(frozen=True)
+class Outcome:
+    flow: dict[str, Any] | None = None
+    """None if the flow came with the job."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    batch: dict[str, Any] | None = None
+    failure: str = ""
+    """What went wrong by no fault of the design, so that it is worth another try."""
+
+
+def failed(error: Exception) -> Outcome:
+    known = isinstance(error, DrysimError)
+    return Outcome(failure=str(error) if known else f"{type(error).__name__}: {error}")
+
+
+def evaluate(job: Job) -> Outcome:
+    if job.version != __version__:
+        raise DrysimError(
+            f"A worker has drysim {__version__}, not {job.version}. Install the same."
+        )
+    with scratch_folder() as folder:
+        for name, content in job.files.items():
+            (folder / name).write_bytes(content)
+        flow = None if job.files else _solve(job, folder)
+        solved = flow is not None and "figures" in flow
+        files = {name: (folder / name).read_bytes() for name in RUN_FILES} if solved else {}
+        if flow and flow["status"] != "ok":
+            return Outcome(flow, files)
+        try:
+            with _ONE_AT_A_TIME:
+                return Outcome(flow, files, job.recipe.dried_in(Run(folder)))
+        except Exception as error:
+            if isinstance(error, DrysimError) and not isinstance(error, SolverError):
+                return Outcome(flow, files, {"figures": {}, "problem": str(error)})
+            return Outcome(flow, files, failure=failed(error).failure)  # the flow is not lost
+
+
+def _solve(job: Job, folder: Path) -> dict[str, Any]:
+    # Imported here: PyFoam does not load on every system.
+    from drysim.foam.programs import Diverged
+    from drysim.foam.solving import solve
+
+    openfoam, started = installation.ensure(), time.monotonic()
+    try:
+        mesh = meshed(job.chamber, job.mesh)
+        solution = solve(mesh, folder, openfoam)
+    except Diverged as error:
+        # The rest names a log that is about to go.
+        return {"status": "diverged", "problem": str(error).partition(" losses. ")[0] + " losses."}
+    except InputError as error:
+        return {"status": "invalid", "problem": str(error)}
+    facts = _facts(solution) | {"ranks": 1, "solve_time_s": time.monotonic() - started}
+    provenance = {
+        "source": f"drysim {__version__}, OpenFOAM v{openfoam.version} {installation.SOLVER}",
+        "turbulence": job.chamber.solver.turbulence,
+        "input_hash": job.key,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    with _ONE_AT_A_TIME:
+        run, _ = write_run(folder, mesh, solution.flow, facts, provenance)
+        figures = air_figures(job.chamber, run.summary, run.trays)
+    unsettled = (
+        f"It had not settled after {facts['iterations']:,} iterations. To go further, raise "
+        "solver.max_iterations."
+    )
+    return {
+        "status": "ok" if run.converged else "not converged",
+        "problem": "" if run.converged else unsettled,
+        "figures": figures,
+        "tray_speeds": [row["speed_mean_m_s"] for row in run.summary["trays"]],
+        "cells": mesh.cell_count,
+        "buoyant": facts["buoyant"],
+        "warnings": run.summary["warnings"],
+    }

@@ -1,0 +1,90 @@
+"""`drysim cfd sweep`."""
+
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drysim.cli.cfd import INTERRUPTED, NOT_CONVERGED
+from drysim.cli.output import JsonOption, print_json, print_table
+
+_ROWS_SHOWN = 10
+_PROBLEMS_SHOWN = 5
+
+
+def sweep(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep file, or its folder.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The sweep's folder. [default: FILE-results]")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Local processes. [default: one a core, with Dask]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")
+    ] = None,
+    mesh: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="[default: the file's, or coarse]")
+    ] = None,
+    confirm: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Check the best design on this finer mesh.")
+    ] = None,
+    rank_by: Annotated[
+        str | None,
+        typer.Option(help="evenness, time, energy or moisture. [default: the file's, or evenness]"),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Solve many variants of a chamber, and rank them.
+
+    Finished designs are never solved again, so after Ctrl-C the same command goes on. Exits with 1
+    if a design failed and is worth another try, and with 3 if none settled.
+    """
+    from drysim import cfd
+    from drysim.cli.live import live_progress
+    from drysim.report import sweep_text as text
+
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with live_progress() as progress:
+            result = cfd.sweep(
+                file,
+                out,
+                mesh=mesh,
+                confirm=confirm,
+                rank_by=rank_by,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command again to go on from here.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    summary = result.summary
+    rows = summary["designs"]
+    if as_json:
+        print_json(summary | {"folder": str(result.folder)})
+    else:
+        print(
+            f"{summary['name']} (simulated; {summary['solved']} solved, {summary['reused']} reused)"
+        )
+        print(text.headline(summary))
+        top = [row for place, row in enumerate(rows) if place < _ROWS_SHOWN or not row["design"]]
+        print_table(*text.ranking_table(summary, top))
+        problems = text.problems(summary)
+        more = ["The report lists more such designs."] * (len(problems) > _PROBLEMS_SHOWN)
+        lines = [*problems[:_PROBLEMS_SHOWN], *more, *summary["warnings"], text.verdict(summary)]
+        print(*filter(None, [*lines, text.confirmation(summary)]), sep="\n")
+        if result.best:
+            print(f"Its chamber file: {result.best_file}")
+        print(f"Report, with what each setting does: {result.report}")
+    finer = (summary["confirmation"] or {}).get("designs", [])
+    if failed := sum(row["status"] == "failed" for row in rows + finer):
+        print(f"error: {failed} failed. Run the same command again to retry.", file=sys.stderr)
+        raise typer.Exit(1)
+    if not summary["counts"].get("ok"):
+        raise typer.Exit(NOT_CONVERGED)
