@@ -113,7 +113,7 @@ class Scene:
             raise ValueError(f"The piece at ({piece.x:g}, {piece.y:g}) lies outside the frame.")
         rows, columns = np.mgrid[box.window]
         place = ((columns - x) + 1j * (rows - y)) * np.exp(1j * np.radians(turn_deg))
-        angles, bumps, mottle, creases = _markings(piece.seed)
+        angles, bumps, layers, means = _markings(piece.seed)
         outline = 1 + piece.raggedness * bumps
         outline *= piece.radius / np.sqrt(np.mean(outline**2))
         edge = np.interp(np.angle(place), angles, outline)
@@ -122,14 +122,15 @@ class Scene:
         on_pattern = (place * _PATTERN_RADIUS / piece.radius + (1 + 1j) * _PATTERN_SIDE / 2).astype(
             np.complex64
         )
-        pattern = (1 + 0.06 * mottle) * (1 - 0.6 * piece.wrinkles * creases)
-        brightness = cv2.remap(
-            (pattern / pattern.mean()).astype(np.float32),
+        depth = 0.6 * float(piece.wrinkles)
+        seen = cv2.remap(
+            layers,
             on_pattern.real.copy(),
             on_pattern.imag.copy(),
             cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_REFLECT,
         )
+        brightness = (seen[..., 0] - depth * seen[..., 1]) / (means[0] - depth * means[1])
         brightness *= 1.05 - 0.25 * np.minimum(np.abs(place) / edge, 1) ** 8  # The rim curves away.
         colour = brightness[..., None] * lab_to_linear(piece.lab).clip(0).astype(np.float32)
 
@@ -140,7 +141,8 @@ class Scene:
 
 @lru_cache(maxsize=128)
 def _markings(seed: int) -> tuple[Array, Array, Array, Array]:
-    """Angles and the outline's bumps at them; then the surface's mottle and its creases."""
+    """Angles and the outline's bumps at them; then the mottled surface and what its creases take
+    from it, as two layers, with their means."""
     random = np.random.default_rng(seed)
     angles, orders = np.linspace(-np.pi, np.pi, 361), np.arange(2, 8)[:, None]
     waves = np.cos(orders * angles + random.uniform(0, 2 * np.pi, orders.shape))
@@ -148,7 +150,8 @@ def _markings(seed: int) -> tuple[Array, Array, Array, Array]:
     shape = _PATTERN_SIDE, _PATTERN_SIDE
     mottle = _blurred_noise(random, shape, 1.2) + 0.7 * _blurred_noise(random, shape, 10)
     creases = np.exp(-((_blurred_noise(random, shape, 6) / 0.3) ** 2))
-    return angles, bumps / bumps.std(), mottle, creases
+    layers = np.dstack([1 + 0.06 * mottle, (1 + 0.06 * mottle) * creases]).astype(np.float32)
+    return angles, bumps / bumps.std(), layers, np.array(cv2.mean(layers)[:2], np.float32)
 
 
 def _blurred_noise(random: np.random.Generator, shape: tuple[int, int], blur: float) -> Array:

@@ -1,0 +1,116 @@
+"""Slices in a solved chamber: the batch model's diffusion product, with each piece its own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drysim.batch import Dryer, Load, Product, Schedule
+from drysim.batch.load import EMPTY
+from drysim.batch.network import Network
+from drysim.batch.scenario import Options, Scenario
+from drysim.chamber.grid import Array
+from drysim.kinetics.material import Material, load_material
+from drysim.schema import validate
+from drysim.synth.course import Course
+from drysim.synth.hidden import AirOffsets, Draws
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The mean piece of a food: a slab that dries from both faces."""
+
+    thickness_mm: float
+    diameter_mm: float
+    initial_moisture_wb: float
+    density_kg_m3: float
+    isotherm: dict[str, Any]
+    diffusivity_m2_s: float
+    """Of the fresh piece at `temperature_c`."""
+    temperature_c: float
+    activation_kj_mol: float
+    diffusivity_fall: float
+    transfer_factor: float
+    area_shrinkage: float
+    """The share of its area that a wholly dry piece has lost. It shows in the photos alone."""
+    step_s: float
+
+    @property
+    def mass_kg(self) -> float:
+        return self.density_kg_m3 * np.pi / 4 * self.diameter_mm**2 * self.thickness_mm * 1e-9
+
+    @cached_property
+    def material(self) -> Material:
+        content = {
+            "name": "simulated",
+            "curve": load_material("apple").curve,  # required, but diffusion never reads it
+            "test_air": {"temperature_c": self.temperature_c},
+            "piece": {"density_kg_m3": self.density_kg_m3},
+            "isotherm": self.isotherm,
+        }
+        return validate(Material, content, "the simulated lab")
+
+    def dry(
+        self, dryer: Dryer, zones: NDArray[np.int_], schedule: Schedule, draws: Draws
+    ) -> Course:
+        """One piece in each of `zones`, which count from 0 through all trays."""
+        diffusivity = draws.diffusivity_factor * draws.batch_diffusivity_factor
+        products = tuple(
+            Product(
+                material=self.material,
+                model="diffusion",
+                thickness_mm=self.thickness_mm * draws.thickness_factor[piece],
+                initial_moisture_wb=self.initial_moisture_wb + draws.moisture_offset_wb[piece],
+                diffusivity_m2_s=self.diffusivity_m2_s * diffusivity[piece],
+                diffusivity_fall=self.diffusivity_fall,
+                activation_energy_kj_mol=self.activation_kj_mol,
+                transfer_factor=self.transfer_factor,
+            )
+            for piece in range(len(zones))
+        )
+        kind, mass = np.full(dryer.zone_area.shape, EMPTY), np.zeros(dryer.zone_area.shape)
+        kind.flat[zones] = np.arange(len(zones))
+        mass.flat[zones] = self.mass_kg * draws.thickness_factor * draws.size_factor**2
+        load = Load(products, kind, mass, dryer.zone_area, dryer.zone_region)
+        places, history = Scenario.of(dryer, load, schedule, Options(time_step_s=self.step_s)).run()
+        moisture = history.moisture[:, zones]
+        shrunk = self.area_shrinkage * draws.shrinkage_factor * (1 - moisture / moisture[0])
+        return Course(
+            time=history.time,
+            moisture=moisture,
+            surface_temperature=history.temperature[:, zones],
+            activity=self.material.isotherm.water_activity(moisture),
+            radius=self.diameter_mm / 2000 * draws.size_factor * np.sqrt(1 - shrunk),
+            dry_mass=places["dry_mass"][zones],
+        )
+
+
+def with_offsets(dryer: Dryer, offsets: AirOffsets) -> Dryer:
+    """The dryer as it truly is: each zone's air is off its CFD run, whatever the load does.
+
+    Two more ports, 1 K apart, act on the zones with opposite signs. All else that they would do
+    cancels, and they exchange nothing with the chamber as a whole.
+    """
+    network, zones = dryer.network, len(dryer.network.speed)
+
+    def widened(response: Array) -> Array:
+        return np.insert(np.pad(response, ((0, 0), (0, 2))), [-1, -1], 0, axis=0)
+
+    def longer(name: str, *added: float) -> Any:
+        values = getattr(network, name)
+        return np.append(values, added).astype(values.dtype)
+
+    heat, room = widened(network.heat), dryer.equipment.room_temperature
+    heat[:zones, -2:] = np.outer(offsets.temperature_offset_k, [1, -1])
+    true: Network = replace(
+        network,
+        heat=heat,
+        vapour=widened(network.vapour),
+        conductance=longer("conductance", 1, 1),
+        outside_temperature=longer("outside_temperature", room + 1, room),
+        speed=network.speed * offsets.speed_factor,
+        **{name: longer(name, 0, 0) for name in ("film", "outflow", "is_supply")},
+    )
+    return replace(dryer, network=true)

@@ -1,0 +1,214 @@
+"""Writing a simulated lab as an experiment folder."""
+
+import shutil
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+from pydantic import Field
+
+from drysim.chamber.grid import Array
+from drysim.chamber.loading import FILE_NAME
+from drysim.errors import InputError
+from drysim.files import atomic_folder
+from drysim.progress import Progress, Step, silent
+from drysim.runs import folder as run_folder
+from drysim.runs.folder import Run
+from drysim.schema import Table, validate
+from drysim.synth import baking, hidden
+from drysim.synth.camera import GREY_PATCH
+from drysim.synth.design import PHOTOS, SCALES, Design, Planned, Truth, food_named
+from drysim.vision.colorimetry import delta_e_1976
+
+FORMAT_VERSION = 1
+FOLDER_KIND = "simulated lab"
+MAX_INTERVALS = 1000
+"""Between the photos of one series."""
+_RUN_FILES = FILE_NAME, run_folder.SUMMARY, run_folder.FIELDS, run_folder.TRAYS, run_folder.RESPONSE
+
+RunLike = Run | str | PathLike[str]
+
+
+class LabOptions(Table):
+    """The options of `write_lab`."""
+
+    seed: Annotated[int, Field(ge=0)] = 0
+    fresh: Annotated[int, Field(ge=0, le=10**6)] = 0
+    conditions: tuple[int, ...] = ()
+    batches: Annotated[int, Field(ge=1, le=1000)] | None = None
+    pieces: Annotated[int, Field(ge=1)] | None = None
+    interval_s: Annotated[int, Field(ge=1)] | None = None
+
+
+def checked_options(kind: str, options: dict[str, Any]) -> LabOptions:
+    food, chosen = food_named(kind), validate(LabOptions, options, "synth")
+    shortest = -(-food.longest_s // MAX_INTERVALS)
+    if chosen.interval_s and not shortest <= chosen.interval_s <= food.longest_s:
+        raise InputError(
+            f"interval_s must be from {shortest} to {food.longest_s} for {food.name}, not "
+            f"{chosen.interval_s}."
+        )
+    return chosen
+
+
+def write_lab(
+    kind: str,
+    out: str | PathLike[str],
+    runs: RunLike | Sequence[RunLike] = (),
+    *,
+    progress: Progress = silent,
+    **options: Any,
+) -> Path:
+    """Write a simulated experiment on `peel`, `apple` or `cookie` to `out`, and return its path.
+
+    Peel and apple dry in `runs`, one for each fan setting; see `lab_chambers`. `seed` fixes all.
+    `fresh=1`, 2 and so on give other batches in the same dryer. `conditions` picks some by their
+    numbers, and `batches` makes that many, taking the conditions in turn. For a small lab,
+    `pieces` is the most that are recorded of a batch, and `interval_s` the time between photos.
+    """
+    food, chosen = food_named(kind), checked_options(kind, options)
+    interval = chosen.interval_s or food.photo_interval_s
+    given = [runs] if isinstance(runs, Run | str | PathLike) else runs
+    design = Design(food, [r if isinstance(r, Run) else Run(r) for r in given], chosen.seed)
+    plan = design.plan(chosen.conditions, chosen.batches, chosen.fresh)
+    folder = Path(out).expanduser()
+    with atomic_folder(folder, FOLDER_KIND) as draft:
+        records = []
+        for done, batch in enumerate(plan):
+            progress(Step("Simulating and photographing", f"batch {batch.name}", done, len(plan)))
+            records.append(_record(design, batch, draft, chosen.pieces, interval))
+        for name in records[0]:
+            table = pd.concat([record[name] for record in records]).dropna(axis=1, how="all")
+            if name == "pieces" and "ready_min" not in table:
+                table["ready_min"] = np.nan
+            table.round(6).to_csv(draft / f"{name}.csv", index=False, float_format="%.10g")
+        for index, run in enumerate(design.runs):
+            (copy := draft / _run_path(design, index)).mkdir(parents=True)
+            for name in _RUN_FILES:
+                shutil.copyfile(run.folder / name, copy / name)
+        (draft / "experiment.toml").write_text(_description(design, chosen), encoding="utf-8")
+    return folder
+
+
+def _run_path(design: Design, index: int) -> str:
+    return "run" if len(design.runs) == 1 else f"runs/fan-{index + 1}"
+
+
+def _description(design: Design, options: LabOptions) -> str:
+    food = design.food
+    fresh = f", fresh set {options.fresh}" if options.fresh else ""
+    content: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "name": f"Simulated {food.name} lab, seed {options.seed}{fresh}",
+        "simulated": True,
+    }
+    if len(design.runs) == 1:
+        content["run"] = _run_path(design, 0)
+    content["photos"] = {
+        "segmenter": "colour",
+        "mm_per_px": food.camera.mm_per_px,
+        "grey_patch": list(GREY_PATCH),
+    }
+    return (
+        "# Simulated by drysim, with assumed constants. None of it is a measurement.\n"
+        f"# A piece is ready at {food.ready_moisture_wb:.0%} moisture, wet basis.\n"
+        + tomli_w.dumps(content)
+    )
+
+
+def _record(
+    design: Design, batch: Planned, draft: Path, most: int | None, interval: int
+) -> dict[str, pd.DataFrame]:
+    """Run one batch and write its photos. Returns its rows of each table."""
+    food, truth = design.food, design.truth(batch)
+    course, count = truth.course, len(truth.zones)
+    kept = np.linspace(0, count - 1, min(most or count, count)).round().astype(int)
+    names = np.array([f"p{index + 1:02d}" for index in kept])
+
+    end, stop = food.longest_s, design.repeat(batch).stop_moisture_wb
+    if stop:
+        end = int(np.fmin(np.ceil(course.time_to(stop).max() / interval) * interval, end))
+    photographed, weighed = (
+        np.append(np.arange(0, end, step), end)
+        for step in (interval, food.weighing_interval_s or interval)
+    )
+    ready = course.time_to(food.ready_moisture_wb)
+    scales = design.random(SCALES, batch)
+    dry_mass = course.dry_mass * scales.normal(1, hidden.WEIGHING, count)
+    mass = course.dry_mass * (1 + course.at(weighed, course.moisture))
+    mass *= scales.normal(1, hidden.WEIGHING, mass.shape)
+
+    def by_piece(columns: dict[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame({"batch": batch.name, "piece": names} | columns)
+
+    def by_time(times: Array, **histories: Array) -> pd.DataFrame:
+        index = {"piece": names.repeat(len(times)), "time_min": np.tile(times / 60, len(names))}
+        values = {name: each[:, kept].T.ravel() for name, each in histories.items()}
+        return pd.DataFrame({"batch": batch.name} | index | values)
+
+    times, zones = np.union1d(photographed, weighed), truth.zones[kept]
+    lab = course.at(times, truth.lab)
+    return {
+        "batches": pd.DataFrame([_settings(design, batch, count)]),
+        "pieces": by_piece(
+            (design.positions(zones) if design.runs else {})
+            | _photograph(design, batch, truth, kept, photographed, draft)
+            | {
+                "dry_mass_g": (1000 * dry_mass[kept]).round(3),
+                "ready_min": np.where(ready <= end, ready / 60, np.nan)[kept].round(3),
+            }
+        ),
+        "weighings": by_time(weighed, mass_g=(1000 * mass).round(3)),
+        "truth": by_time(
+            times,
+            moisture_ratio=course.at(times, course.moisture_ratio),
+            **{name: lab[..., index] for index, name in enumerate("Lab")},
+            delta_e=delta_e_1976(lab, lab[0]),
+        ),
+        "hidden": by_piece(
+            {name: values[kept] for name, values in truth.draws.columns().items()}
+            | {name: values[zones] for name, values in vars(design.offsets).items()}
+            | {"stop_moisture_wb": stop or np.nan}
+        ),
+    }
+
+
+def _settings(design: Design, batch: Planned, count: int) -> dict[str, Any]:
+    """Nominal values only: a weighed load of one slice would give that slice away."""
+    piece, setting = design.food.piece, design.setting(batch)
+    condition, run = setting.condition, setting.run
+    return {
+        "batch": batch.name,
+        "temperature_c": condition.temperature_c,
+        "speed_m_s": np.nan if run is None else design.nominal_speed(run),
+        "humidity_percent": condition.humidity_percent or np.nan,
+        "fan_rpm": condition.fan_rpm or np.nan,
+        "load_kg": round(count * (piece.mass_kg if piece else baking.MASS_KG), 4),
+        "thickness_mm": piece.thickness_mm if piece else baking.THICKNESS_MM,
+        "initial_moisture_wb": piece.initial_moisture_wb if piece else baking.INITIAL_MOISTURE_WB,
+    } | ({"run": _run_path(design, run)} if run is not None and len(design.runs) > 1 else {})
+
+
+def _photograph(
+    design: Design, batch: Planned, truth: Truth, kept: Any, times: Array, draft: Path
+) -> dict[str, Any]:
+    """Write a batch's series. Returns each piece's series and its place in it."""
+    camera, course = design.food.camera, truth.course
+    dryness = (1 - course.moisture_ratio) * truth.draws.wrinkle_factor
+    radius, lab, dryness = (course.at(times, each) for each in (course.radius, truth.lab, dryness))
+    unit, seconds = ("s", 1) if (times % 60).any() else ("min", 60)
+    series, places = [], []
+    for number, first in enumerate(range(0, len(kept), camera.capacity), 1):
+        group, name = kept[first : first + camera.capacity], f"{batch.name}-{number}"
+        files = [draft / "photos" / name / f"simulated_{t // seconds:06d}{unit}.jpg" for t in times]
+        random = design.random(PHOTOS, batch, number)
+        places.append(
+            camera.shoot(files, radius[:, group], lab[:, group], dryness[:, group], random)
+        )
+        series += [name] * len(group)
+    x, y = np.vstack(places).round(1).T
+    return {"series": series, "x_px": x, "y_px": y}
