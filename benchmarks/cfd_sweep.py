@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -69,19 +69,18 @@ def own_cluster(folder, workers=2):
         yield json.loads(file.read_text())["address"], processes
 
 
-def kill_while_solving(worker, timeout=120):
-    """SIGKILL `worker` once its OpenFOAM is iterating; return that OpenFOAM process."""
-    parent, deadline = psutil.Process(worker.pid), time.monotonic() + timeout
+def kill_while_solving(*workers, timeout=120):
+    """SIGKILL the first of `workers` that is seen running OpenFOAM; return that OpenFOAM."""
+    deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
-        for child in parent.children():
-            try:
-                if "-case" in child.cmdline() and child.name().startswith("buoyant"):
-                    worker.kill()
-                    return child
-            except psutil.Error:
-                continue
-        time.sleep(0.01)
-    raise TimeoutError("the worker never started OpenFOAM")
+        for worker in workers:
+            with suppress(psutil.Error):
+                for child in psutil.Process(worker.pid).children():
+                    if "-case" in child.cmdline() and child.name().startswith("buoyant"):
+                        worker.kill()
+                        return child
+        time.sleep(0.02)
+    raise TimeoutError("no worker started OpenFOAM")
 
 
 def lives_on(process, seconds=5):
@@ -101,7 +100,7 @@ def with_a_killed_worker(folder):
 
         def midway(step):
             if step.total and step.done == step.total // 2:
-                solver = kill_while_solving(workers[0])
+                solver = kill_while_solving(*workers)
                 print(f"Killed a worker after {step.detail}. Its OpenFOAM lives on:", end=" ")
                 print(lives_on(solver), flush=True)
 

@@ -11,7 +11,7 @@ import typer
 from drysim.cli.cfd import INTERRUPTED, NOT_CONVERGED
 from drysim.cli.output import JsonOption, print_json, print_table
 
-_ROWS_SHOWN = 10
+_DESIGNS_SHOWN = 4
 _PROBLEMS_SHOWN = 5
 
 
@@ -73,8 +73,7 @@ def sweep(
             f"{summary['name']} (simulated; {summary['solved']} solved, {summary['reused']} reused)"
         )
         print(text.headline(summary))
-        top = [row for place, row in enumerate(rows) if place < _ROWS_SHOWN or not row["design"]]
-        print_table(*text.ranking_table(summary, top))
+        print_table(*text.leaders_table(summary, _DESIGNS_SHOWN))
         problems = text.problems(summary)
         more = ["The report lists more such designs."] * (len(problems) > _PROBLEMS_SHOWN)
         lines = [*problems[:_PROBLEMS_SHOWN], *more, *summary["warnings"], text.verdict(summary)]

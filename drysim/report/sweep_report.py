@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
 from drysim.files import atomic_file
 from drysim.report import sweep_text as text
@@ -103,7 +103,8 @@ def _draw_effect(
         axes.set_xlim(-0.5, len(at) - 0.5)
     else:
         xs = [row[column] if type(row[column]) in (int, float) else None for row in rows]
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(FixedLocator(at) if len(at) <= 4 else MaxNLocator(4))
+        axes.margins(x=0.15)
     order = np.argsort(at)
     axes.plot(np.array(at)[order], np.array(curve["mean"])[order], color="black", marker="_")
     _scatter(axes, summary, rows, xs, [row[name] for row in rows])

@@ -8,12 +8,12 @@ from drysim.report.text import Rows, Table
 Summary = dict[str, Any]
 
 _SHORT = {
-    "tray_speed_cv": "Speed\nvariation",
-    "slowest_tray_m_s": "Slowest\n(m/s)",
-    "fan_air_power_w": "Fan air\n(W)",
-    "time_to_target_h": "Time\n(h)",
-    "energy_to_target_kwh": "Energy\n(kWh)",
-    "unevenness_wb": "Moisture\nspread",
+    "tray_speed_cv": "Speed variation",
+    "slowest_tray_m_s": "Slowest tray (m/s)",
+    "fan_air_power_w": "Fan air power (W)",
+    "time_to_target_h": "Time (h)",
+    "energy_to_target_kwh": "Energy (kWh)",
+    "unevenness_wb": "Moisture spread",
 }
 
 
@@ -122,18 +122,27 @@ def problems(summary: Summary) -> list[str]:
     ]
 
 
-def ranking_table(summary: Summary, rows: Rows, *, settings: bool = True) -> Table:
-    columns = summary["settings"] if settings else []
-    header = ["Design", "Rank", *(name.replace(".", ".\n") for name in columns), *_SHORT.values()]
-    return [*header, "Note"], [
-        [
-            str(row["design"]),
-            str(row["rank"] or "-"),
-            *(as_text(row[name]) or "-" for name in columns),
-            *(shown(summary, name, row[name]) for name in _SHORT),
-            _note(row),
-        ]
-        for row in rows
+def ranking_table(summary: Summary) -> Table:
+    names = [name.replace(".", ".\N{ZERO WIDTH SPACE}") for name in summary["settings"]]
+    header = ["Design", "Rank", "Note", *names, *_SHORT.values()]
+    return header, [_cells(summary, row) for row in summary["designs"]]
+
+
+def leaders_table(summary: Summary, count: int) -> Table:
+    """A column for each of the first designs and the unchanged chamber, to fit a terminal."""
+    rows = [r for place, r in enumerate(summary["designs"]) if place < count or not r["design"]]
+    names = ["Design", "Rank", "Note", *summary["settings"], *_SHORT.values()]
+    header, *lines = map(list, zip(names, *(_cells(summary, row) for row in rows), strict=True))
+    return header, lines
+
+
+def _cells(summary: Summary, row: dict[str, Any]) -> list[str]:
+    return [
+        str(row["design"]),
+        str(row["rank"] or "-"),
+        _note(row),
+        *(as_text(row[name]) or "-" for name in summary["settings"]),
+        *(shown(summary, name, row[name]) for name in _SHORT),
     ]
 
 

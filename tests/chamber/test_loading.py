@@ -11,6 +11,7 @@ BUILTINS = [
     "crossflow-cabinet",
     "fanless-cabinet",
     "qhx1800",
+    "qhx1800-even",
     "qhx1800-heated",
 ]
 

@@ -87,8 +87,8 @@ class Setting:
 
 
 def dotted(key: Key) -> str:
-    """Also the name of a netCDF variable, which can hold no slash."""
-    return "".join(c if c.isprintable() and c != "/" else "_" for c in ".".join(key)).strip()
+    """Also the name of a netCDF coordinate, which can hold no space or slash."""
+    return "".join(c if c.isprintable() and c not in " /" else "_" for c in ".".join(key))
 
 
 def plain(content: Any) -> Any:
@@ -153,7 +153,7 @@ def _choice(name: str, options: dict[str, Any]) -> Setting:
             "wide = { slots.left.x_mm = [-350, -250] }."
         )
     choices = {label: nested(changes) for label, changes in options.items()}
-    return Setting(name.strip(), len(options), choices=choices)
+    return Setting(dotted((name,)), len(options), choices=choices)
 
 
 def _together(name: str, table: str, given: list[tuple[Key, Any]]) -> Setting:

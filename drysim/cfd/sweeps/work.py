@@ -68,9 +68,17 @@ def evaluate(job: Job) -> Outcome:
             with _ONE_AT_A_TIME:
                 return Outcome(flow, files, job.recipe.dried_in(Run(folder)))
         except Exception as error:
-            if isinstance(error, DrysimError) and not isinstance(error, SolverError):
-                return Outcome(flow, files, {"figures": {}, "problem": str(error)})
+            if problem := _lasting_problem(error):
+                return Outcome(flow, files, {"figures": {}, "problem": problem})
             return Outcome(flow, files, failure=failed(error).failure)  # the flow is not lost
+
+
+def _lasting_problem(error: Exception) -> str:
+    """Why the batch cannot be had, if another try would end the same way."""
+    if isinstance(error, SolverError):
+        lasts = "diverged with each" in str(error) or "did not settle" in str(error)
+        return "The flow with the load in it diverged, or did not settle." if lasts else ""
+    return str(error) if isinstance(error, DrysimError) else ""
 
 
 def _solve(job: Job, folder: Path) -> dict[str, Any]:
@@ -82,9 +90,9 @@ def _solve(job: Job, folder: Path) -> dict[str, Any]:
     try:
         mesh = meshed(job.chamber, job.mesh)
         solution = solve(mesh, folder, openfoam)
-    except Diverged as error:
-        # The rest names a log that is about to go.
-        return {"status": "diverged", "problem": str(error).partition(" losses. ")[0] + " losses."}
+    except Diverged:
+        problem = "The flow diverged, even with gentler settings. Check its pressures and losses."
+        return {"status": "diverged", "problem": problem}
     except InputError as error:
         return {"status": "invalid", "problem": str(error)}
     facts = _facts(solution) | {"ranks": 1, "solve_time_s": time.monotonic() - started}
