@@ -15,6 +15,7 @@ _SUBPACKAGES = (
     "cfd",
     "chamber",
     "kinetics",
+    "ml",
     "regions",
     "report",
     "runs",

@@ -32,6 +32,13 @@ def atomic_file(path: Path) -> Iterator[Path]:
             written.replace(path.with_name(written.name))
 
 
+def check_file_name(path: Path, *suffixes: str) -> None:
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(
+            f"Cannot write to '{path}'. Name a file ending in {' or '.join(suffixes)}."
+        )
+
+
 def write_json(path: Path, content: Any) -> None:
     with atomic_file(path) as draft:
         draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")

@@ -84,9 +84,9 @@ def measure(
     """Write each piece's colour, shape and texture in every frame."""
     from drysim import vision
     from drysim.cli.live import live_progress
-    from drysim.files import atomic_folder, write_json
+    from drysim.files import atomic_folder, check_file_name, write_json
     from drysim.report import vision_text
-    from drysim.vision.measurement import FORMAT_VERSION, check_file_name
+    from drysim.vision.measurement import FORMAT_VERSION
 
     # Refuse now a name that would fail, or overwrite something, after the work.
     _check_distinct(Path(source), out, times, report, sheet, plot, crops, masks)

@@ -26,7 +26,7 @@ TEMPERATURE_UNITS = {
     **dict.fromkeys(("f", "fahrenheit", "degf"), "f"),
     **dict.fromkeys(("k", "kelvin"), "k"),
 }
-_LENGTH_UNITS = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "inch": 0.0254}
+LENGTH_UNITS = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "inch": 0.0254}
 _SPEED_UNITS = {"m s": 1.0, "ms": 1.0, "mps": 1.0, "cm s": 0.01, "km h": 1 / 3.6, "fpm": 0.00508}
 _NOT_AIR = {
     *("surface", "internal", "product", "core", "center", "centre", "sample", "material", "slice"),
@@ -130,10 +130,11 @@ def _speed_unit(column: Column) -> float | None:
     return next((size for unit, size in _SPEED_UNITS.items() if f" {unit} " in phrase), None)
 
 
-def _no_unit(column: Column, example: str, option: str) -> InputError:
+def no_unit(column: Column, example: str, option: str = "") -> InputError:
+    other = f", or give {option} '{column.header}' if it is in that unit" if option else ""
     return InputError(
         f"{column.source}: column '{column.header}' has no known unit. Add one, as in "
-        f"'{example}', or give {option} '{column.header}' if it is in that unit."
+        f"'{example}'{other}."
     )
 
 
@@ -172,15 +173,19 @@ QUANTITIES = {
 }
 
 
-def in_si(name: str, column: Column, named: bool, unit_of_mass: float | None = None) -> Array:
-    """A column of one of `QUANTITIES`. One that an option `named` has that option's unit."""
+def in_si(
+    name: str, column: Column, named: bool | None = None, unit_of_mass: float | None = None
+) -> Array:
+    """A column of one of `QUANTITIES`. One that an option `named` has that option's unit; `named`
+    is None where there are no such options."""
     quantity, values = QUANTITIES[name], column.numbers()
+    option = "" if named is None else quantity.option
     default = quantity.scale if named else None
     if name == "temperature":
         unit = column.unit(TEMPERATURE_UNITS)
         # Drying air that never passes 90 is in neither Fahrenheit nor kelvin.
         if not (unit or named or np.nanmax(values) <= 90):
-            raise _no_unit(column, "temperature_c", quantity.option)
+            raise no_unit(column, "temperature_c", option)
         values = (values - 32) / 1.8 if unit == "f" else values
         values = values + (0 if unit == "k" else ZERO_CELSIUS)
     elif name in ("humidity", "initial_wb"):
@@ -191,12 +196,12 @@ def in_si(name: str, column: Column, named: bool, unit_of_mass: float | None = N
         if name == "speed":
             scale, example = _speed_unit(column) or default, "speed_m_s"
         elif name == "thickness":
-            spelled = {k: v for k, v in _LENGTH_UNITS.items() if k != "in" or column.words[-1] == k}
+            spelled = {k: v for k, v in LENGTH_UNITS.items() if k != "in" or column.words[-1] == k}
             scale, example = column.unit(spelled) or default, "thickness_mm"
         else:
             scale, example = column.unit(MASS_UNITS) or default or unit_of_mass, f"{name}_g"
         if scale is None:
-            raise _no_unit(column, example, quantity.option)
+            raise no_unit(column, example, option)
         values = values * scale
     if (wrong := (values < quantity.low) | (values > quantity.high)).any():
         column.refuse(np.argmax(wrong), f"is outside the range {quantity.limits}.")

@@ -81,6 +81,18 @@ def _first_data_row(rows: Rows) -> int | None:
     return None
 
 
+def _row_below_key(rows: Rows, key: str) -> int | None:
+    """The first row below the header that holds `key`, and below its units if they have a row."""
+    for index, row in enumerate(rows[:-1]):
+        if any(words(cell)[:1] == (key,) and len(words(cell)) < 3 for cell in row) and (
+            sum(map(bool, row)) > 1
+        ):
+            below = rows[index + 1]
+            has_units = any(below) and not any(map(_is_measured, below)) and _is_units(below)
+            return index + 1 + (has_units and not below[0])
+    return None
+
+
 def _is_units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell not in MISSING]
     return all(
@@ -142,9 +154,9 @@ def _settings(rows: Rows, source: str, decimal: str) -> tuple[Column, ...]:
     return tuple(found)
 
 
-def _find_table(cells: Cells, name: str, source: str, usual_decimal: str) -> Sheet | None:
+def _find_table(cells: Cells, name: str, source: str, usual_decimal: str, key: str) -> Sheet | None:
     top = [[tidy(cell) for cell in row] for row in cells[:SAMPLE_ROWS]]
-    start = _first_data_row(top)
+    start = _row_below_key(top, key) or _first_data_row(top)
     if start is None:
         return None
     end, notes = len(cells), []
@@ -180,20 +192,23 @@ def _find_table(cells: Cells, name: str, source: str, usual_decimal: str) -> She
     return Sheet(name, source, tuple(columns), settings, tuple(notes[:5]))
 
 
-def read_sheets(path: str | Path, encoding: str = "utf-8-sig") -> list[Sheet]:
-    """Every table in a delimited text file or an Excel workbook. There is at least one."""
+def read_sheets(path: str | Path, encoding: str = "utf-8-sig", key: str = "") -> list[Sheet]:
+    """Every table in a delimited text file or an Excel workbook. There is at least one.
+
+    A header is the row above the numbers or, in a table that may have none, the row with `key`.
+    """
     path = Path(path)
     check_file(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         found = {
-            name: _find_table(cells, name, f"{path}, sheet '{name}'", "")
+            name: _find_table(cells, name, f"{path}, sheet '{name}'", "", key)
             for name, cells in list(workbook_cells(path))
             if cells.size
         }
     else:
         cells, separator = text_cells(path, encoding)
         has_commas = separator == ";" and "," in "".join(cells[:SAMPLE_ROWS].ravel())
-        found = {"": _find_table(cells, path.stem, str(path), "," if has_commas else "")}
+        found = {"": _find_table(cells, path.stem, str(path), "," if has_commas else "", key)}
     if sheets := [sheet for sheet in found.values() if sheet]:
         skipped = [f"{path}, sheet '{name}' holds no table." for name in found if not found[name]]
         return [replace(sheet, notes=(*sheet.notes, *skipped)) for sheet in sheets]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from drysim.errors import InputError
-from drysim.files import atomic_file, write_json
+from drysim.files import atomic_file, check_file_name, write_json
+from drysim.tables.writing import as_text
 from drysim.vision.frames import Skipped
 from drysim.vision.texture import MEASURES
 
@@ -128,15 +128,6 @@ class Measurement:
         path = Path(path)
         check_file_name(path, ".csv")
         table = self.table.round(dict.fromkeys(COLUMNS, 6) | {"time_s": 6})
-        # A spreadsheet would run a file name that looks like a formula.
-        table["source"] = table["source"].str.replace(r"^(?=\s*[-=+@])", "'", regex=True)
         with atomic_file(path) as draft:
-            table.astype({"doubtful": int}).to_csv(draft, index=False, errors="replace")
+            as_text(table.astype({"doubtful": int})).to_csv(draft, index=False, errors="replace")
             write_json(draft.with_suffix(".about.json"), self.summary())
-
-
-def check_file_name(path: Path, *suffixes: str) -> None:
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(
-            f"Cannot write to '{path}'. Name a file ending in {' or '.join(suffixes)}."
-        )

@@ -117,7 +117,16 @@ def measure(
         frames = source
     else:
         frames = open_frames(source, interval_s=interval_s, times=times, every_s=every_s)
-    measurer = Measurer(segmenter, **options)
+    return measure_with(Measurer(segmenter, **options), frames, max_frames, observers, progress)
+
+
+def measure_with(
+    measurer: Measurer,
+    frames: Frames,
+    max_frames: int | None = None,
+    observers: Sequence[Callable[[Measured], None]] = (),
+    progress: Progress = silent,
+) -> Measurement:
     rows = Rows([name for name in COLUMNS if measurer.mm_per_px or "_mm" not in name])
     skipped: list[Skipped] = []
     try:

@@ -10,7 +10,10 @@ from drysim.errors import DrysimError, InputError
 if TYPE_CHECKING:
     import torch
 
-_ML_MODULES = ("torch", "torchvision", "timm", "segment_anything", "safetensors", "huggingface_hub")
+_ML_MODULES = (
+    *("torch", "torchvision", "timm", "segment_anything"),
+    *("safetensors", "huggingface_hub", "sklearn"),
+)
 
 
 def missing_ml() -> list[str]:

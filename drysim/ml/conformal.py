@@ -1,0 +1,48 @@
+"""Intervals from the errors made on batches that were left out."""
+
+import numpy as np
+
+from drysim.ml.experiment.dataset import Array
+from drysim.ml.scaling import fit_scaling, scaled
+
+LEVELS = np.arange(50, 100) / 100
+_RIDGE = 10.0
+
+
+def _terms(difficulty: Array, calibration: dict[str, Array]) -> Array:
+    """A quadratic in the difficulty, which is held to the range that was seen."""
+    plain = scaled(difficulty.clip(*calibration["range"]), calibration["scaling"]).astype(float)
+    first, second = np.triu_indices(plain.shape[1])
+    return np.hstack([np.ones((len(plain), 1)), plain, plain[:, first] * plain[:, second]])
+
+
+def calibrate(errors: Array, difficulty: Array) -> dict[str, Array]:
+    """Learn how the error's size follows `difficulty`, and rank the errors by that measure.
+
+    Both are by moment; `errors` has a column for each output.
+    """
+    from sklearn.linear_model import PoissonRegressor
+
+    found = {
+        "range": np.quantile(difficulty, [0.002, 0.998], axis=0),
+        "scaling": fit_scaling(difficulty),
+    }
+    terms, slopes, quantiles = _terms(difficulty, found), [], []
+    for error in np.abs(errors).T:
+        known = np.isfinite(error)
+        typical = error[known].mean() + 1e-12
+        # A little is added, so that errors of nothing do not ask for a scale of nothing.
+        sizes = error[known] / typical + 0.02
+        fit = PoissonRegressor(alpha=_RIDGE / known.sum(), solver="newton-cholesky")
+        fit.fit(terms[known, 1:], sizes)
+        slopes.append(np.r_[fit.intercept_ + np.log(typical), fit.coef_])
+        scores = np.sort(error[known] / np.exp(terms[known] @ slopes[-1]))
+        ranks = np.ceil((len(scores) + 1) * LEVELS - 1e-9).astype(int)
+        quantiles.append(scores[np.minimum(ranks, len(scores)) - 1])
+    return found | {"slopes": np.transpose(slopes), "quantiles": np.array(quantiles)}
+
+
+def half_width(calibration: dict[str, Array], difficulty: Array, level: float) -> Array:
+    """By moment and output."""
+    reach = [np.interp(level, LEVELS, quantiles) for quantiles in calibration["quantiles"]]
+    return np.exp(_terms(difficulty, calibration) @ calibration["slopes"]) * reach

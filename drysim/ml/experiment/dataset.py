@@ -1,0 +1,216 @@
+"""An experiment in memory."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from drysim.errors import InputError, suggest
+from drysim.ml.experiment.description import Photos
+from drysim.vision.measurement import COLUMNS
+
+if TYPE_CHECKING:
+    from drysim.batch import Dryer
+
+Array = NDArray[np.float64]
+Index = NDArray[np.intp]
+
+MAX_CELLS = 5_000_000
+"""Pieces times the most frames, or weighings, that one has."""
+FEATURES = {
+    name: unit
+    for name, unit in COLUMNS.items()
+    if name not in ("x_px", "y_px", "doubtful") and "_mm" not in name
+}
+SETTINGS = {"temperature": "K", "speed": "m/s", "humidity": "1", "fan_rpm": "1/min"}
+_BY_PIECE = {
+    **SETTINGS,
+    **{"load": "kg", "thickness": "m", "initial_moisture_wb": "1"},
+    **{"tray": "1", "x": "m", "z": "m", "zone": "1", "region": "1"},
+    **{"local_temperature": "K", "local_speed": "m/s"},
+    **{"place": "1", "x_px": "px", "y_px": "px", "first_photo": "s", "ready_time": "s"},
+}
+_LABELS = ("batch", "name", "condition", "series", "run")
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """`data` is over `piece`, `frame` and `weighing`, in SI units.
+
+    Each piece's frames and weighings are in time order from index 0, and padded with NaN.
+    """
+
+    data: xr.Dataset
+    name: str = ""
+    simulated: bool = False
+    settings: tuple[str, ...] = ()
+    """The variables that make up a condition: those of the air that are known, and any further."""
+    photos: Photos = field(default_factory=Photos)
+    sources: Mapping[str, Path] = field(default_factory=dict)
+    """The folder or video of each series that has one."""
+    dryers: Mapping[str, "Dryer"] = field(default_factory=dict)
+    """By the names in `data.run`. An imported run has none."""
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        kind = "Simulated experiment" if self.simulated else "Experiment"
+        return f"<{kind} {self.name}: {len(self)} pieces in {len(set(self['batch']))} batches>"
+
+    def __len__(self) -> int:
+        return self.data.sizes["piece"]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A variable as a plain array."""
+        return self.data.variables[name].values
+
+    def has(self, name: str) -> bool:
+        """Whether any piece has a value of a numeric variable."""
+        return name in self.data.variables and bool(np.isfinite(self[name]).any())
+
+    def take(self, pieces: ArrayLike) -> "Experiment":
+        """Some pieces, by their indices or by a mask."""
+        return replace(self, data=self.data.isel(piece=np.asarray(pieces)))
+
+    def select(self, **wanted: Any) -> "Experiment":
+        """The pieces with any of these values of `batch`, `condition`, `series` or `tray`."""
+        chosen = np.ones(len(self), dtype=bool)
+        for key, values in wanted.items():
+            for value in (listed := np.atleast_1d(values)):
+                if value not in self[key]:
+                    known = map(str, dict.fromkeys(self[key]))
+                    raise InputError(f"There is no {key} '{value}'. {suggest(str(value), known)}")
+            chosen &= np.isin(self[key], listed)
+        return self.take(chosen)
+
+    def assign(self, **variables: Any) -> "Experiment":
+        return replace(self, data=self.data.assign(variables))
+
+    def blind(self) -> "Experiment":
+        """Without weighings and ready times: all that a forecaster may see of a new batch."""
+        unknown = self.data["ready_time"].copy(data=np.full(len(self), np.nan))
+        return replace(self, data=self.data.isel(weighing=slice(0)).assign(ready_time=unknown))
+
+    def until(self, time: ArrayLike) -> "Experiment":
+        """Without the frames after a time [s], which may differ from piece to piece."""
+        kept = self.data["frame_time"] <= np.reshape(time, (-1, 1)) + 1e-6
+        data = self.data.isel(frame=slice(int(kept.sum("frame").max())))
+        kept = kept.isel(frame=slice(data.sizes["frame"]))
+        return replace(self, data=data).assign(
+            **{
+                str(name): values.where(kept, np.nan if values.dtype.kind == "f" else 0)
+                for name, values in data.items()
+                if "frame" in values.dims
+            }
+        )
+
+    def without_run(self) -> "Experiment":
+        """As if no CFD run had been given: every position has the air that was set."""
+        data = self.data
+        return replace(
+            self,
+            dryers={},
+            data=data.assign(
+                local_temperature=data["temperature"],
+                local_speed=data["speed"],
+                region=data["region"] * np.nan,
+            ).assign_coords(run=("piece", np.full(len(self), ""))),
+        )
+
+    def with_frames(self, frames: pd.DataFrame) -> "Experiment":
+        """With these frames instead: `piece` (an index), `time` [s] and any of `FEATURES`."""
+        spread = _spread(frames, len(self), "frame", FEATURES)
+        return replace(self, data=self.data.drop_dims("frame").assign(spread))
+
+    def latest_frame(self, piece: Index, until: Array) -> Index:
+        """For each of these pieces, its last frame at or before that time [s], or -1."""
+        times = self["frame_time"]
+        # Complex numbers sort by their real part first, so one search serves every piece.
+        keys = np.empty(times.shape, complex)
+        keys.real, keys.imag = np.arange(len(self))[:, None], np.nan_to_num(times, nan=np.inf)
+        asked = piece + 1j * np.clip(until + 1e-6, -1e300, 1e300)
+        return np.searchsorted(keys.ravel(), asked, side="right") - piece * times.shape[1] - 1
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """The mean settings of each condition."""
+        table = pd.DataFrame({name: self[name] for name in self.settings}, index=self["condition"])
+        return table.groupby(level=0, sort=False).mean()
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever the data do."""
+        digest = hashlib.sha256()
+        for name in sorted(map(str, self.data.variables)):
+            digest.update(name.encode() + np.ascontiguousarray(self[name]).tobytes())
+        return digest.hexdigest()
+
+    def summary(self) -> dict[str, Any]:
+        """What each batch holds; fit for JSON."""
+        counts = pd.DataFrame(
+            {
+                "pieces": 1,
+                "photographed": np.isfinite(self["frame_time"]).any(axis=1),
+                "frames": np.isfinite(self["frame_time"]).sum(axis=1),
+                "weighings": np.isfinite(self["weighing_time"]).sum(axis=1),
+                "ready_times": np.isfinite(self["ready_time"]),
+                "in_regions": np.isfinite(self["region"]),
+            }
+        )
+        keys = [pd.Series(self[key], name=key) for key in ("batch", "condition")]
+        batches = counts.groupby(keys, sort=False).sum().reset_index().to_dict("records")
+        about = {"name": self.name, "simulated": self.simulated, "settings": list(self.settings)}
+        return about | {"batches": batches, "notes": list(self.notes)}
+
+
+def build_dataset(
+    pieces: pd.DataFrame,
+    frames: pd.DataFrame | None = None,
+    weighings: pd.DataFrame | None = None,
+    settings: Sequence[str] = (),
+) -> xr.Dataset:
+    """From a row for each piece, and rows that name a `piece` by its index and a `time` [s].
+
+    A column that is absent is unknown. `settings` are further columns of `pieces`.
+    """
+    units = _BY_PIECE | {name: "1" for name in settings if name not in _BY_PIECE}
+    numbers = pieces.reindex(columns=list(units)).astype(float)
+    for name in ("temperature", "speed"):
+        numbers[f"local_{name}"] = numbers[f"local_{name}"].fillna(numbers[name])
+    labels = pieces.reindex(columns=_LABELS).astype(object).fillna("")
+    labels["piece"] = labels["batch"] + "/" + labels["name"]
+    return xr.Dataset(
+        {name: ("piece", numbers[name].to_numpy(), {"units": u}) for name, u in units.items()}
+        | _spread(frames, len(pieces), "frame", FEATURES)
+        | _spread(weighings, len(pieces), "weighing", {"moisture_ratio": "1"}),
+        {name: ("piece", column.to_numpy(dtype=str)) for name, column in labels.items()},
+    )
+
+
+def _spread(
+    rows: pd.DataFrame | None, pieces: int, dim: str, units: Mapping[str, str]
+) -> dict[str, Any]:
+    columns = {"time": "s", **units}
+    rows = (pd.DataFrame() if rows is None else rows).reindex(columns=["piece", *columns])
+    piece, values = rows["piece"].to_numpy(int), rows[list(columns)].to_numpy(float)
+    order = np.lexsort((values[:, 0], piece))
+    piece = piece[order]
+    turn = np.arange(len(piece)) - np.searchsorted(piece, piece)
+    length = turn.max(initial=-1) + 1
+    if pieces * length > MAX_CELLS:
+        raise InputError(
+            f"{pieces:,} pieces with up to {length:,} {dim}s are past the limit of {MAX_CELLS:,} "
+            f"in all. Keep fewer {dim}s; for photos, set every_s in [photos]."
+        )
+    table = np.full((len(columns), pieces, length), np.nan)
+    table[:, piece, turn] = values[order].T
+    return {
+        (f"{dim}_time" if name == "time" else name): (("piece", dim), each, {"units": unit})
+        for (name, unit), each in zip(columns.items(), table, strict=True)
+    }

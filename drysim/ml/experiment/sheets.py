@@ -1,0 +1,153 @@
+"""The tables of an experiment, with their columns found by header and put in SI units."""
+
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drysim.errors import InputError, suggest
+from drysim.kinetics.columns import LENGTH_UNITS, MASS_UNITS, TIME_UNITS, in_si, no_unit, role
+from drysim.kinetics.curves import SECONDS
+from drysim.ml.experiment.dataset import Array
+from drysim.tables import Column, Sheet, read_sheets
+from drysim.tables.column import MISSING, tidy
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+_FILLER = {"id", "no", "nr", "number", "name", "code", "label"}
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their letter case, and `007` matches `7` as a spreadsheet saves it."""
+    key = tidy(name).casefold()
+    return key.lstrip("0") or "0" if key.isdigit() else key
+
+
+def entries(folder: Path, suffixes: Collection[str] | None = None) -> dict[str, Path]:
+    """What lies in `folder`, by the key of its name without a file's suffix."""
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if path.name.startswith((".", "~$")) or (suffixes and path.suffix.lower() not in suffixes):
+            continue
+        first = found.setdefault(name_key(path.name if path.is_dir() else path.stem), path)
+        if first != path:
+            raise InputError(f"{folder} holds both {first.name} and {path.name}. Keep one.")
+    return found
+
+
+class Records:
+    """One table, which remembers the columns that were read."""
+
+    def __init__(self, path: Path, encoding: str, key: str = "batch") -> None:
+        sheets = read_sheets(path, encoding, key)
+        if len(sheets) > 1:
+            raise InputError(f"{path} has {len(sheets)} sheets with tables. Keep one in each file.")
+        self.sheet: Sheet = sheets[0]
+        self.source, self._read = self.sheet.source, set[Column]()
+
+    def __len__(self) -> int:
+        return len(self.sheet.columns[0].cells)
+
+    def where(self, index: int | np.integer) -> str:
+        return f"{self.source}, row {self.sheet.columns[0].rows[index]}"
+
+    @property
+    def notes(self) -> list[str]:
+        unread = [f"'{c.header}'" for c in self.sheet.columns if c not in self._read and c.header]
+        ignored = [f"{self.source}: not used: {', '.join(unread[:12])}."] if unread else []
+        return [*self.sheet.notes, *ignored]
+
+    def all(self, test: Callable[[Column], object]) -> list[Column]:
+        found = [c for c in self.sheet.columns if c not in self._read and c.words and test(c)]
+        self._read.update(found)
+        return [column for column in found if column.kind != "empty"]
+
+    def find(self, test: Callable[[Column], object]) -> Column | None:
+        first, *others = self.all(test) or [None]
+        if first and others and others[0]:
+            raise InputError(
+                f"{self.source}: '{first.header}' and '{others[0].header}' give the same thing. "
+                "Keep one."
+            )
+        return first
+
+    def named(self, *names: str, units: Iterable[str] = ()) -> Column | None:
+        """The column whose header is one of `names`, give or take a unit or a word like `no.`."""
+        spare = _FILLER | set(units)
+        return self.find(lambda c: " ".join(w for w in c.words if w not in spare) in names)
+
+    def needed(self, *names: str) -> Column:
+        if column := self.named(*names):
+            return column
+        raise InputError(f"{self.source} has no column '{names[0]}'. {self.sheet.listing}")
+
+    def labels(self, column: Column | None, fill_down: bool = False) -> list[str]:
+        if column is None:
+            return [""] * len(self)
+        labels = pd.Series(column.labels()).astype(object).fillna("")
+        if not fill_down:
+            labels[[tidy(cell).casefold() in MISSING for cell in column.cells]] = ""
+        elif not labels[0]:
+            column.refuse(0, "is empty. Give a name.")
+        return labels.tolist()
+
+    def unknown(self) -> Array:
+        return np.full(len(self), np.nan)
+
+    def numbers(self, *names: str) -> Array:
+        column = self.named(*names)
+        return column.numbers() if column else self.unknown()
+
+    def counts(self, *names: str) -> Array:
+        """Whole numbers from 1."""
+        if not (column := self.named(*names)):
+            return self.unknown()
+        values = column.numbers()
+        if (wrong := (values < 1) | (values % 1 > 0)).any():
+            column.refuse(np.argmax(wrong), "is not a whole number from 1 up.")
+        return values
+
+    def quantity(self, name: str) -> Array:
+        """One of the quantities that a table of weighings may hold."""
+        column = self.find(lambda c: role(c) == name)
+        return in_si(name, column) if column else self.unknown()
+
+    def _scaled(self, names: Collection[str], units: dict[str, float], example: str) -> Array:
+        if not (column := self.named(*names, units=units)):
+            return self.unknown()
+        if (scale := column.unit(units)) is None:
+            raise no_unit(column, example)
+        values = column.numbers() * scale
+        if units is not LENGTH_UNITS and (values < 0).any():
+            column.refuse(np.argmax(values < 0), "is negative. Correct or clear it.")
+        return values
+
+    def length(self, name: str) -> Array:
+        return self._scaled([name], LENGTH_UNITS, f"{name}_mm")
+
+    def mass(self, *names: str) -> Array:
+        return self._scaled(names, MASS_UNITS, f"{names[0]}_kg")
+
+    def duration(self, *names: str) -> Array:
+        seconds = {word: SECONDS[unit] for word, unit in TIME_UNITS.items()}
+        return self._scaled(names, seconds, f"{names[0].replace(' ', '_')}_min")
+
+    def look_up(self, names: list[str], known: dict[str, int], what: str, home: str) -> list[int]:
+        """The row in `home` of each name, where `known` is by `name_key`."""
+        keys = {name: "/".join(map(name_key, name.split("/"))) for name in dict.fromkeys(names)}
+        if strangers := [name for name, key in keys.items() if key not in known]:
+            more = f" Nor are {len(strangers) - 1} more." if len(strangers) > 1 else ""
+            hint = suggest(keys[strangers[0]], list(known)[:2000])
+            raise InputError(
+                f"{self.where(names.index(strangers[0]))}: {what} '{strangers[0]}' is not in "
+                f"{home}.{more} {hint if len(hint) < 300 else 'Add it there.'}"
+            )
+        return [known[keys[name]] for name in names]
+
+    def index(self, names: list[str], what: str) -> dict[str, int]:
+        """Each name's row by its key. No name may come twice."""
+        rows: dict[str, int] = {}
+        for row, name in enumerate(names):
+            if rows.setdefault("/".join(map(name_key, name.split("/"))), row) != row:
+                raise InputError(f"{self.where(row)}: {what} '{name}' comes twice. Keep one row.")
+        return rows

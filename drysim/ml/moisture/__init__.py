@@ -1,0 +1,1 @@
+"""Moisture ratio from photos, position and a kinetic prior, with no weighing."""

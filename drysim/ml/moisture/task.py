@@ -1,0 +1,156 @@
+"""Moisture as a task: its questions, its models, and the time to a target."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from drysim.errors import InputError
+from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.forecaster import Moments
+from drysim.ml.model import Model
+from drysim.ml.moisture.forecasters import Boosting, CorrectedPrior, PaperNetwork
+from drysim.ml.moisture.prior import KineticPrior
+from drysim.ml.moisture.weighed import later_rows, weighed
+from drysim.ml.task import Output, Questions, Recipe, Task
+from drysim.schema import Table
+
+USUAL_TARGET = 0.1
+_FORECAST_STEPS = 48
+_LOOKS_AHEAD = 2.0
+"""Times the longest batch in training."""
+_ENDS = ("", "_low", "_high")
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Target(Table):
+    target_moisture_ratio: Share | None = None
+    target_moisture_wb: Share | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.target_moisture_ratio and self.target_moisture_wb:
+            raise ValueError("give target_moisture_ratio or target_moisture_wb, not both.")
+        return self
+
+    def ratio(self, experiment: Experiment) -> Array:
+        if not (wet := self.target_moisture_wb):
+            return np.full(len(experiment), self.target_moisture_ratio or USUAL_TARGET)
+        start = experiment["initial_moisture_wb"]
+        if np.isnan(start).any():
+            raise InputError(
+                "A target on a wet basis needs initial_moisture_wb for every batch. Add it, or "
+                "give a target moisture ratio."
+            )
+        return wet / (1 - wet) * (1 - start) / start
+
+
+class Moisture(Task):
+    name = "moisture"
+    label = "Moisture ratio"
+    outputs = (Output("moisture_ratio", "1", 0.0, 1.0),)
+    needs = "weighings after the start"
+    recipes = {  # noqa: RUF012
+        "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior"),
+        "paper": Recipe(PaperNetwork, "The paper's KAN-BiLSTM, from photos and region"),
+        **{
+            body: Recipe(PaperNetwork, f"The paper's {title}", {"body": body})
+            for body, title in {
+                "rnn": "RNN",
+                "gru": "GRU",
+                "lstm": "LSTM",
+                "bilstm": "BiLSTM",
+            }.items()
+        },
+        "page": Recipe(KineticPrior, "Page's curve by time alone", {"air": "none"}),
+        "prior": Recipe(KineticPrior, "The kinetic prior alone"),
+        "boosting": Recipe(Boosting, "Gradient boosting on the default's inputs"),
+    }
+    baselines = ("page", "prior", "boosting")
+    stage_label = "Share of the water lost"
+    Outlook = Target
+
+    def trials(self, experiment: Experiment) -> dict[str, Questions]:
+        now = weighed(experiment)
+        trials = {"at each weighing": now}
+        if experiment.has("frame_time"):
+            # A moment fixed by the design, so that it says nothing of how this piece dries.
+            piece, time = now.moments.piece, now.moments.time
+            until = np.full(len(time), np.median(np.nanmax(experiment["weighing_time"], 1)) / 6)
+            later = time > until
+            trials["forecast from a sixth of the way"] = Questions(
+                Moments(piece, time, until)[later], now.truth[later]
+            )
+        return trials
+
+    def calibration(self, experiment: Experiment) -> Questions:
+        now = weighed(experiment)
+        if not experiment.has("frame_time"):
+            return now
+        moments, later = now.moments, later_rows(now.moments, 1, 0)[:, 0]
+        # From the weighing before, so that forecasts from the very start are among them.
+        earlier = np.where(np.diff(moments.piece, prepend=-1) == 0, np.roll(moments.time, 1), 0)
+        ahead = Moments(moments.piece, moments.time[later], earlier)
+        return Questions(Moments.joined(moments, ahead), np.r_[now.truth, now.truth[later]])
+
+    def stage(self, questions: Questions) -> Array:
+        return 1 - questions.truth.clip(0, 1)
+
+    def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
+        times = np.column_stack([np.zeros(len(experiment)), experiment["frame_time"]])
+        seen_at = times[moments.piece, experiment.latest_frame(moments.piece, moments.until) + 1]
+        unseen = 1 - seen_at / np.maximum(moments.time, 1e-9)
+        return np.column_stack(
+            [np.log(predicted + 0.01), np.log(1.01 - predicted), unseen.clip(0, 1)]
+        )
+
+    def asked(self, model: Model, experiment: Experiment) -> Moments:
+        """Each frame, and then the rest of the curve."""
+        return _curve(model, experiment, 1.0, experiment["frame_time"])[0]
+
+    def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
+        target = options.ratio(experiment)
+        last = np.fmax.reduce(experiment["frame_time"], axis=1, initial=0)
+        past = np.where(np.isnan(experiment["frame_time"]), np.nan, experiment["frame_time"])
+        moments, time = _curve(model, experiment, _LOOKS_AHEAD, np.column_stack([0 * last, past]))
+        answers = model.answer(experiment, moments)
+        now = (
+            answers[moments.time == last[moments.piece]]
+            .groupby(moments.piece[moments.time == last[moments.piece]])
+            .last()
+        )
+        columns = {"time_s": last} | {
+            f"moisture_ratio{e}": now[f"moisture_ratio{e}"].to_numpy() for e in _ENDS
+        }
+        columns["target_moisture_ratio"] = target
+        for end in _ENDS:
+            curve = np.full(time.shape, np.nan)
+            curve[np.isfinite(time)] = answers[f"moisture_ratio{end}"]
+            columns[f"target_time_s{end}"] = _first_reaching(time, curve, target)
+        return pd.DataFrame(columns | {"outside": now["outside"].to_numpy()})
+
+
+def _curve(
+    model: Model, experiment: Experiment, reach: float, past: Array
+) -> tuple[Moments, Array]:
+    """The `past` times and, if the model forecasts, even steps after the last; also by piece."""
+    last = np.fmax.reduce(past, axis=1, initial=0)[:, None]
+    steps = np.arange(1, round(reach * _FORECAST_STEPS) + 1) * model.horizon / _FORECAST_STEPS
+    forecasts = all(getattr(member, "forecasts", True) for member in model.members)
+    time = np.sort(np.hstack([past, np.where((steps > last + 1e-3) & forecasts, steps, np.nan)]))
+    return Moments.of(time, np.minimum(time, last)), time
+
+
+def _first_reaching(time: Array, curve: Array, target: Array) -> Array:
+    """When each row's curve first falls to its target, between its points; NaN if it never does."""
+    below, rows = curve <= target[:, None], np.arange(len(time))
+    after = below.argmax(axis=1)
+    before = np.maximum(after - 1, 0)
+    fall = np.maximum(curve[rows, before] - curve[rows, after], 1e-12)
+    share = ((curve[rows, before] - target) / fall).clip(0, 1)
+    reached = time[rows, before] + share * (time[rows, after] - time[rows, before])
+    return np.where(below.any(axis=1), reached, np.nan)
+
+
+TASK = Moisture()
