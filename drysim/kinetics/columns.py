@@ -9,13 +9,8 @@ from drysim.air import ZERO_CELSIUS
 from drysim.errors import InputError
 from drysim.kinetics.model import Array
 from drysim.tables import Column, Sheet, words
+from drysim.tables.times import TIME_UNITS
 
-TIME_UNITS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "s"),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), "min"),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "h"),
-    **dict.fromkeys(("d", "day", "days"), "d"),
-}
 MASS_UNITS = {
     **dict.fromkeys(("g", "gr", "gm", "gram", "grams"), 1e-3),
     **{"mg": 1e-6, "kg": 1.0, "oz": 0.028349523125, "lb": 0.45359237, "lbs": 0.45359237},

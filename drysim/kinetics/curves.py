@@ -10,8 +10,8 @@ import numpy as np
 
 from drysim.kinetics.conditions import CONDITIONS
 from drysim.kinetics.model import Array
+from drysim.tables.times import SECONDS as SECONDS
 
-SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _NUMBERED = re.compile(r"(.*?)[\s_#-]*(?:(?<![a-z])(?:replicate|rep|r))?[\s_#.-]*(\d+)\)?", re.I)
 _CONDITION_IN_NAME = re.compile(
     r"[\s_,(]*\d[\d.,-]*[\s_]*(?:°?\s?c|mm|m/s|%?\s?rh)(?![a-z])\)?", re.I

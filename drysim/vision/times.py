@@ -13,18 +13,11 @@ import numpy as np
 from drysim.errors import InputError
 from drysim.tables import Column, Sheet, read_sheets
 from drysim.tables.column import tidy
+from drysim.tables.times import SECONDS_BY_WORD, Timeline, clock_time, counted_time
 from drysim.vision.images import SUFFIXES, Header
-from drysim.vision.masks import Array
 
-_SECONDS = {
-    **dict.fromkeys(("ms", "milliseconds"), 1e-3),
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
-    **dict.fromkeys(("d", "day", "days"), 86400.0),
-}
+_SECONDS = {"ms": 1e-3, "milliseconds": 1e-3} | SECONDS_BY_WORD
 _TIME_WORDS = {"t", "time", "elapsed", "duration", "timestamp"}
-_YEAR_S = 365 * 86400
 _AMOUNT = re.compile(rf"(\d+(?:[.,]\d+)?)[ _]?({'|'.join(_SECONDS)}|m)(?![a-z])")
 _STAMP = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
@@ -141,7 +134,8 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
             f"{sheet.source}: the first photo, {names.header}, needs a time beside it and a row of "
             "headers above it, such as 'file, time_min'."
         )
-    column, times, from_start = _read_times(sheet, names)
+    timeline = _read_times(sheet, names)
+    column, times = timeline.column, timeline.seconds
     seconds: dict[Path, float] = {}
     for row, (cell, time) in enumerate(zip(names.cells, times, strict=True)):
         name = PureWindowsPath(tidy(cell)).name
@@ -156,7 +150,7 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
             names.refuse(row, "is listed twice, with different times. Keep one.")
     if twins := _same_time(seconds):
         raise InputError(f"{sheet.source}: {twins} have the same time. List one series of photos.")
-    start = 0 if from_start else min(seconds.values())
+    start = 0 if timeline.origin == "start" else min(seconds.values())
     notes = sheet.notes
     if unlisted := [photo for photo in photos if photo not in seconds]:
         notes += (
@@ -166,33 +160,27 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
     return Timing({photo: time - start for photo, time in seconds.items()}, source, notes)
 
 
-def _read_times(sheet: Sheet, names: Column) -> tuple[Column, Array, bool]:
-    """The time column, its seconds, and whether they count from the start of drying."""
+def _read_times(sheet: Sheet, names: Column) -> Timeline:
     others = [column for column in sheet.columns if column is not names]
     numbers = [column for column in others if column.kind == "number"]
-    dates, clocks = ([c for c in others if c.kind == kind] for kind in ("date", "clock"))
+    clocks = [column for column in others if column.kind in ("date", "clock")]
     timed = [c for c in numbers if {*c.words} & _TIME_WORDS]
-    if not (dates or clocks):
+    if not clocks:
         timed = timed or [c for c in numbers if c.words and {*c.words} <= _SECONDS.keys()]
-    if with_unit := [column for column in timed if column.unit(_SECONDS)]:
-        first, *rest = (c.numbers() * (c.unit(_SECONDS) or 1) for c in with_unit)
-        if any(np.nanmax(np.abs(other - first)) > 0.05 * np.nanmax(first) for other in rest):
-            raise InputError(f"{sheet.source} gives two different times. Keep one. {sheet.listing}")
-        return with_unit[0], first, bool(np.nanmin(first) < _YEAR_S)
-    if dates:
-        readings = list(dates[0].date_seconds().values())
-        if clocks:
-            readings = [days - days % 86400 + clocks[0].clock_seconds() for days in readings]
-        # Read the wrong way round, the next day is a month away.
-        return dates[0], min(readings, key=lambda r: np.nanmax(r) - np.nanmin(r)), False
+    counted = [
+        counted_time(c, c.numbers() * size, "s") for c in timed if (size := c.unit(_SECONDS))
+    ]
+    if any(counted[0].differs_from(other) for other in counted[1:]):
+        raise InputError(f"{sheet.source} gives two different times. Keep one. {sheet.listing}")
+    if counted:
+        return counted[0]
     if clocks:
-        said = {*clocks[0].words}
-        in_minutes = bool(said & {"mm", "min"}) and not said & {"hh", "h"}
-        seconds = clocks[0].clock_seconds(two_parts_are_minutes=in_minutes)
-        elapsed = in_minutes or bool(said & {"elapsed", "duration"})
-        if not elapsed and (back := np.diff(seconds) < 0).any():
-            clocks[0].refuse(back.argmax() + 1, "is earlier than the row above. Add the date.")
-        return clocks[0], seconds, elapsed
+        timeline = clock_time(clocks)
+        if timeline.origin == "midnight" and (back := np.diff(timeline.seconds) < 0).any():
+            timeline.column.refuse(
+                back.argmax() + 1, "is earlier than the row above. Add the date."
+            )
+        return timeline
     problem = f"'{timed[0].header}' has no unit" if timed else "no column gives the time"
     raise InputError(
         f"{sheet.source}: {problem}. Head it time_s, time_min or time_h, or give dates and clock "
