@@ -66,7 +66,8 @@ class Camera:
         cells = np.column_stack(np.divmod(np.arange(count), self.columns)[::-1])
         homes = (cells + 0.5 + random.uniform(-0.02, 0.02, cells.shape)) * self.cell_px
         homes += _MARGIN_PX, 4
-        seeds, drift = random.integers(2**31, size=count).tolist(), random.normal(0, hidden.LIGHT)
+        seeds = [int(seed) for seed in np.ravel(random.integers(2**31, size=count))]
+        drift = random.normal(0, hidden.LIGHT)
         places = homes + random.normal(0, 2 * self.handling * self.cell_px, (len(files), count, 2))
         sizes = radius * 1000 / self.mm_per_px * random.normal(1, self.handling, radius.shape)
         wrinkles = np.clip(self.wrinkles * dryness, 0, 1)

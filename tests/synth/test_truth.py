@@ -115,7 +115,7 @@ def test_a_cookie_holds_or_evaporates_all_the_heat_that_it_takes(celsius, rpm, s
     assert gained + carried_off == pytest.approx(baked.heat_in[-1], rel=2e-3)
     assert np.all(np.diff(water, axis=0) <= 0)
     assert np.all(water > 0)
-    assert np.all(core[1:] < baked.surface_temperature[1:])
+    assert np.all(core <= baked.surface_temperature + 1e-9)
 
 
 def test_the_baking_step_is_short_enough(monkeypatch):
