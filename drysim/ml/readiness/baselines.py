@@ -1,0 +1,56 @@
+"""What needs no camera: an expected ready time, less the time that has passed."""
+
+import numpy as np
+import pandas as pd
+
+from drysim.errors import InputError
+from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.forecaster import Context, Forecaster, Moments
+from drysim.ml.scaling import fit_scaling, scaled
+
+
+def settings_of(experiment: Experiment, names: list[str]) -> Array:
+    """By piece and setting."""
+    return np.array([experiment[name] for name in names]).reshape(-1, len(experiment)).T
+
+
+class _ByCondition(Forecaster):
+    def _conditions(self, train: Experiment, average: str) -> tuple[Array, Array, list[str]]:
+        """The scaled settings, average ready time and name of each condition that has one."""
+        ready = pd.Series(train["ready_time"]).groupby(train["condition"]).agg(average).dropna()
+        if ready.empty:
+            raise InputError(f"Too few pieces of {train.name} have a ready time. Add some.")
+        settings = train.conditions.loc[ready.index].to_numpy(float)
+        self.learned = {"inputs": list(train.settings), "scaling": fit_scaling(settings)}
+        return scaled(settings, self.learned["scaling"]), ready.to_numpy(), ready.index.tolist()
+
+    def _settings(self, experiment: Experiment) -> Array:
+        return scaled(settings_of(experiment, self.inputs), self.learned["scaling"])
+
+
+class Clock(_ByCondition):
+    """The median ready time of the piece's condition or, for a new one, of the nearest."""
+
+    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+        settings, ready, names = self._conditions(train, "median")
+        self.learned |= {"settings": settings, "ready": ready, "conditions": names}
+
+    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+        away = ((self._settings(experiment)[:, None] - self.learned["settings"]) ** 2).sum(axis=2)
+        same = experiment["condition"][:, None] == np.array(self.learned["conditions"])
+        nearest = away <= away.min(axis=1, keepdims=True) + 1e-4
+        chosen = np.where((same & nearest).any(axis=1, keepdims=True), same, nearest)
+        return (chosen @ self.learned["ready"] / chosen.sum(axis=1))[moments.piece] - moments.time
+
+
+class Linear(_ByCondition):
+    """The paper's baseline: each condition's mean ready time, regressed on its settings."""
+
+    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+        settings, ready, _ = self._conditions(train, "mean")
+        slopes = np.linalg.lstsq(settings, ready - ready.mean())[0]
+        self.learned |= {"mean": ready.mean(), "slopes": slopes}
+
+    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+        ready = self.learned["mean"] + self._settings(experiment) @ self.learned["slopes"]
+        return ready[moments.piece] - moments.time

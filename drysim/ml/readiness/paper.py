@@ -1,0 +1,209 @@
+"""The cookie paper's model: a clip of masked frames and the settings, fused by a transformer."""
+
+from functools import cached_property, partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drysim.errors import InputError
+from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
+from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
+from drysim.ml.readiness.baselines import settings_of
+from drysim.ml.readiness.labels import PAPER_WINDOW_S, before_ready, in_window, window
+from drysim.ml.scaling import fit_scaling, scaled
+from drysim.ml.training import Samples, Tensors, apply_network, fit_network, restored
+
+TOKEN = 32
+SMALL_CNN = "cnn"
+_SMALL_CNN_SIZE = 32
+_PICTURES_AT_ONCE = 256
+
+
+class PaperOptions(NetworkOptions):
+    """The paper states the clip's length, the token's width and the GRU's layers. The transformer's
+    size is assumed."""
+
+    frames: Annotated[int, Field(ge=1, le=100)] = 7
+    window: Literal["whole", "last"] = "whole"
+    """What it is trained on: every frame before ready, or only the paper's last 120 s."""
+    encoder: str = RESNET
+    """A timm model, or `cnn` for a small one that is trained from nothing."""
+    size: Annotated[int, Field(ge=16, le=512)] | None = None
+    fine_tune: bool = False
+    gru: bool = True
+    settings: bool = True
+    """Without them it is the video-only model, which has no transformer."""
+    layers: Annotated[int, Field(ge=1, le=12)] = 1
+    heads: Annotated[int, Field(ge=1, le=TOKEN)] = 4
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    epochs: Annotated[int, Field(ge=1, le=100_000)] = 16
+    batch_size: Annotated[int, Field(ge=1)] = 32
+    epoch_samples: Annotated[int, Field(ge=1)] | None = 512
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if TOKEN % self.heads:
+            raise ValueError(f"heads must divide the token's width of {TOKEN}.")
+        return self
+
+    @property
+    def pictures(self) -> Pictures:
+        if self.encoder == SMALL_CNN:
+            return Pictures(None, self.size or _SMALL_CNN_SIZE)
+        return Pictures(None if self.fine_tune else self.encoder, self.size or Pictures.size)
+
+
+class _SmallCnn(nn.Sequential):
+    num_features = 32 * 2 * 2
+
+    def __init__(self) -> None:
+        blocks = [
+            layer
+            for before, after in ((3, 8), (8, 16), (16, 32))
+            for layer in (nn.Conv2d(before, after, 3, 2, 1), nn.BatchNorm2d(after), nn.ReLU())
+        ]
+        super().__init__(*blocks, nn.AdaptiveAvgPool2d(2), nn.Flatten())
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return super().forward(crops.permute(0, 3, 1, 2) / 255 - 0.5)
+
+
+class _FineTuned(nn.Module):
+    def __init__(self, name: str, pretrained: bool, size: int) -> None:
+        super().__init__()
+        self.network = new_encoder(name, pretrained)
+        with torch.no_grad():
+            self.num_features = self.network.eval()(torch.zeros(1, 3, size, size)).shape[1]
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return self.network(as_input(crops, self.network))
+
+
+class ClipNetwork(nn.Module):
+    def __init__(self, shape: PaperOptions, width: int, settings: int, pretrained: bool) -> None:
+        """`width` is that of the cached embeddings, where it is given those and not crops."""
+        super().__init__()
+        self.encoder: Any = None
+        if shape.encoder == SMALL_CNN:
+            self.encoder = _SmallCnn()
+        elif shape.fine_tune:
+            self.encoder = _FineTuned(shape.encoder, pretrained, shape.pictures.size)
+        width = width if self.encoder is None else self.encoder.num_features
+        self.dropout = nn.Dropout(shape.dropout)
+        self.tokens = (
+            nn.GRU(width, TOKEN, 2, batch_first=True) if shape.gru else nn.Linear(width, TOKEN)
+        )
+        self.tabular = _two_layers(max(settings, 1), TOKEN) if shape.settings else None
+        if shape.settings:
+            self.places = nn.Parameter(0.02 * torch.randn(shape.frames + 1, TOKEN))
+            layer = nn.TransformerEncoderLayer(TOKEN, shape.heads, 2 * TOKEN, 0, batch_first=True)
+            self.decoder = nn.TransformerEncoder(layer, shape.layers, enable_nested_tensor=False)
+        else:
+            self.decoder = nn.Sequential(
+                nn.Flatten(), nn.Linear(shape.frames * TOKEN, TOKEN), nn.ReLU()
+            )
+        self.output = _two_layers(TOKEN, 1)
+
+    def forward(self, pictures: Tensor, clips: Tensor, settings: Tensor) -> Tensor:
+        """`clips` is by sample and frame, and indexes `pictures`."""
+        if self.encoder is not None:
+            distinct, clips = clips.unique(return_inverse=True)
+            chunks = distinct.split(len(distinct) if self.training else _PICTURES_AT_ONCE)
+            pictures = torch.cat([self.encoder(pictures[chunk]) for chunk in chunks])
+        tokens = self.tokens(self.dropout(pictures[clips]))
+        tokens = tokens[0] if isinstance(tokens, tuple) else tokens
+        if self.tabular is None:
+            return self.output(self.decoder(tokens))[:, 0]
+        fused = torch.cat([self.tabular(settings)[:, None], tokens], dim=1) + self.places
+        return self.output(self.decoder(fused).mean(dim=1))[:, 0]
+
+
+def _two_layers(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, TOKEN), nn.ReLU(), nn.Linear(TOKEN, outputs))
+
+
+class PaperNetwork(Forecaster):
+    """It reads no clock. A clip that would reach back past the first frame repeats that one."""
+
+    Options = PaperOptions
+    averaged = True
+
+    @property
+    def pictures(self) -> Pictures:
+        return self.options.pictures
+
+    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+        assert held_out is not None
+        if not train.has("frame_time"):
+            raise InputError(f"The paper's models need photos, and {train.name} has none.")
+        ask = in_window if self.options.window == "last" else before_ready
+        seen, unseen = ask(train), ask(held_out)
+        if not (len(seen.moments) and len(unseen.moments)):
+            raise InputError(
+                f"Too few batches of {train.name} have photos shortly before a ready time. Add more."
+            )
+        names = list(train.settings) if self.options.settings else []
+        self.learned = {
+            "inputs": names,
+            "settings": fit_scaling(settings_of(train, names)),
+            "answers": [seen.truth.mean(), max(seen.truth.std(), 0.1 * seen.truth.mean())],
+        }
+        if self.pictures.encoder:
+            self.learned["embeddings"] = fit_scaling(self._clips(train, seen.moments)[0])
+        # The paper's loss bends at 1 s of its 120.
+        bend = float(np.nanmedian(window(train["ready_time"]))) / PAPER_WINDOW_S
+
+        def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
+            answers, truth = self._answers(network, tensors, rows), tensors["truth"][rows]
+            return functional.smooth_l1_loss(answers, truth, beta=bend) / self.learned["answers"][1]
+
+        samples = [
+            Samples(len(asked.truth), self._arrays(each, asked.moments) | {"truth": asked.truth})
+            for each, asked in ((train, seen), (held_out, unseen))
+        ]
+        build = partial(self._build, pretrained=True)
+        self.learned["weights"] = fit_network(build, loss, *samples, self.options, context)
+
+    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+        latest = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
+        left, seen = self.learned["answers"][0] - moments.time, latest >= 0
+        if seen.any():
+            samples = Samples(int(seen.sum()), self._arrays(experiment, moments[seen]))
+            since = moments.time[seen] - experiment["frame_time"][moments.piece[seen], latest[seen]]
+            left[seen] = apply_network(self._network, self._answers, samples) - since
+        return left
+
+    def _clips(self, experiment: Experiment, moments: Moments) -> tuple[Any, Any]:
+        """The pictures that the moments' clips hold, and each clip as their indices."""
+        latest = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
+        frames = (latest[:, None] + np.arange(1 - self.options.frames, 1)).clip(0)
+        pictures = experiment[self.pictures.variable]
+        cells = moments.piece[:, None] * pictures.shape[1] + frames
+        distinct, clips = np.unique(cells, return_inverse=True)
+        return pictures[np.divmod(distinct, pictures.shape[1])], clips.reshape(cells.shape)
+
+    def _arrays(self, experiment: Experiment, moments: Moments) -> dict[str, Any]:
+        pictures, clips = self._clips(experiment, moments)
+        if "embeddings" in self.learned:
+            pictures = scaled(pictures, self.learned["embeddings"])
+        settings = scaled(settings_of(experiment, self.inputs), self.learned["settings"])
+        settings = settings if self.inputs else np.zeros((len(experiment), 1))
+        return {"pictures": pictures, "clips": clips, "settings": settings[moments.piece]}
+
+    def _answers(self, network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
+        mean, spread = map(float, self.learned["answers"])
+        output = network(tensors["pictures"], tensors["clips"][rows], tensors["settings"][rows])
+        return mean + spread * output
+
+    def _build(self, pretrained: bool = False) -> nn.Module:
+        width = self.learned["embeddings"].shape[1] if "embeddings" in self.learned else 0
+        return ClipNetwork(self.options, width, len(self.inputs), pretrained)
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        return restored(self._build, self.learned["weights"])

@@ -1,0 +1,122 @@
+"""The kinetic prior: the ready time of a piece whose clock runs faster in stronger drying air.
+
+If the air only scales the rate, as it does a thin-layer curve's, then the log of the time to any one
+moisture is linear in the same terms. So ready times alone fit it, and it needs no weighings.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_ndtr
+
+from drysim.errors import InputError
+from drysim.kinetics.conditions import CONDITIONS
+from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.forecaster import Context, Forecaster, Moments
+from drysim.ml.readiness.labels import cut_at_random, last_seen
+from drysim.schema import Table
+
+_EFFECTS = {
+    "local_temperature": "temperature",
+    "local_speed": "speed",
+    "humidity": "humidity",
+    "thickness": "thickness",
+}
+_FURTHER_EFFECT = (0.0, 0.3)
+"""Of one deviation of a setting that no law is known for: the value assumed, and its deviation."""
+_LOG_SCATTER = (math.log(0.2), 0.7)
+_WORTH_OF_A_BATCH = 4
+"""Its pieces share its faults, so together they count as at most this many."""
+
+
+class Start(Table):
+    start: Literal["known", "unknown"] = "known"
+    """`unknown` if a series may begin at any moment of the process."""
+
+
+class PriorOptions(Start):
+    blank: Literal["never", "unknown"] = "never"
+    """What an empty ready time means: not ready by the last photo or weighing, or not recorded."""
+
+
+class ReadyPrior(Forecaster):
+    """A log-normal ready time. Effects that the batches do not vary stay near assumed values."""
+
+    Options = PriorOptions
+
+    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+        further = [name for name in train.settings if name not in _EFFECTS.values()]
+        if train.has("local_speed"):  # It already holds what the fan does.
+            further = [name for name in further if name != "fan_rpm"]
+        names = [name for name in (*_EFFECTS, *further) if train.has(name)]
+        self.learned = {
+            "inputs": names,
+            "reference": [float(np.nanmean(train[name])) for name in names],
+            "spread": [float(np.nanstd(train[name])) for name in names],
+        }
+        ready = train["ready_time"]
+        late = np.isnan(ready) & (self.options.blank == "never")
+        time = np.where(late, last_seen(train), ready)
+        if not (used := time > 0).any():
+            raise InputError(f"Too few pieces of {train.name} have a ready time. Add some.")
+        _, batch, sizes = np.unique(train["batch"], return_inverse=True, return_counts=True)
+        weights = np.minimum(_WORTH_OF_A_BATCH / sizes[batch], 1)[used]
+        terms, late, log_time = self._terms(train)[used], late[used], np.log(time[used])
+        beliefs = [(log_time.mean(), 10.0), _LOG_SCATTER, *map(_belief, names)]
+        assumed, deviation = np.transpose(beliefs)
+
+        def misfit(values: Array) -> float:
+            z = (log_time - values[0] + terms @ values[2:]) / math.exp(values[1])
+            each = np.where(late, -log_ndtr(-z), z**2 / 2 + values[1])
+            return weights @ each + (((values - assumed) / deviation) ** 2).sum() / 2
+
+        found = minimize(misfit, assumed, method="L-BFGS-B").x
+        self.learned |= {"log_time": found[0], "scatter": math.exp(found[1]), "effects": found[2:]}
+
+    def ready_time(self, experiment: Experiment) -> Array:
+        """By piece: the median, from the start of drying [s]."""
+        return np.exp(self.learned["log_time"] - self._terms(experiment) @ self.learned["effects"])
+
+    @property
+    def share(self) -> float:
+        """Of the ready time, what is left when the clock starts. A series that begins at any moment
+        before ready has, in the median, half the way to go."""
+        return 1.0 if self.options.start == "known" else 0.5
+
+    def elapsed(self, experiment: Experiment, moments: Moments) -> Array:
+        """Since drying began or, if that is unknown, since the piece's first frame."""
+        if self.options.start == "known" or not experiment["frame_time"].size:
+            return moments.time
+        first = experiment["frame_time"][moments.piece, 0]
+        return moments.time - np.where(first <= moments.until + 1e-6, first, 0)
+
+    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+        whole = self.share * self.ready_time(experiment)[moments.piece]
+        return whole - self.elapsed(experiment, moments)
+
+    def met(self, experiment: Experiment, seed: int) -> Experiment:
+        return experiment if self.options.start == "known" else cut_at_random(experiment, seed)
+
+    def _terms(self, experiment: Experiment) -> Array:
+        """By piece and setting: the change in the log of the rate for one unit of its effect."""
+        learned = self.learned
+        terms = np.zeros((len(experiment), len(learned["inputs"])))
+        for column, name in enumerate(learned["inputs"]):
+            values, reference = experiment[name], np.array(learned["reference"][column])
+            if name in _EFFECTS:
+                law = CONDITIONS[_EFFECTS[name]]
+                change = law.term(values) - law.term(reference)
+                terms[:, column] = change * law.effect_scale * law.assumed_effect[0]
+            elif (spread := learned["spread"][column]) > 1e-9:
+                terms[:, column] = (values - reference) / spread
+        return np.where(np.isnan(terms), 0, terms)
+
+
+def _belief(name: str) -> tuple[float, float]:
+    """An effect that has a law is counted in its assumed value."""
+    if name not in _EFFECTS:
+        return _FURTHER_EFFECT
+    value, low, high = CONDITIONS[_EFFECTS[name]].assumed_effect
+    return 1.0, (high - low) / 2 / value

@@ -1,0 +1,88 @@
+"""Readiness as a task: its questions, its models, and where each piece stands."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drysim.errors import InputError
+from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.forecaster import Moments
+from drysim.ml.model import Model
+from drysim.ml.readiness.baselines import Clock, Linear
+from drysim.ml.readiness.corrected import CorrectedPrior
+from drysim.ml.readiness.labels import after_ready, before_ready, cut_at_random, in_window
+from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
+from drysim.ml.readiness.prior import ReadyPrior
+from drysim.ml.task import Output, Questions, Recipe, Task
+
+WHOLE_RUN = "from the first frame to ready"
+WINDOW = "in the paper's window before ready"
+AFTER = "just after ready"
+CUT = "start unknown: series cut at random"
+_LEFT = "time_to_ready_s"
+
+
+class Readiness(Task):
+    name = "readiness"
+    label = "Time to ready"
+    outputs = (Output(_LEFT, "s", 0.0),)
+    needs = "ready times (a column such as ready_min) later than a first photo"
+    recipes = {  # noqa: RUF012
+        "default": Recipe(
+            CorrectedPrior, "The kinetic prior, corrected by how the piece has looked"
+        ),
+        "paper": Recipe(PaperNetwork, "The paper's ResNet-18, GRU and transformer"),
+        "video": Recipe(PaperNetwork, "The paper's video-only model", {"settings": False}),
+        "resnet": Recipe(PaperNetwork, "The paper's model without its GRU", {"gru": False}),
+        "cnn": Recipe(
+            PaperNetwork, "The paper's model on a small CNN", {"encoder": SMALL_CNN, "gru": False}
+        ),
+        "clock": Recipe(Clock, "The condition's median ready time, less the time so far"),
+        "linear": Recipe(Linear, "The paper's baseline: ready time linear in the settings"),
+        "prior": Recipe(ReadyPrior, "The kinetic prior alone"),
+    }
+    baselines = ("clock", "linear", "prior")
+    stage_label = "Share of the way to ready"
+
+    def trials(self, experiment: Experiment) -> dict[str, Questions]:
+        trials = {WHOLE_RUN: before_ready(experiment), WINDOW: in_window(experiment)}
+        trials[AFTER] = after_ready(experiment)
+        if experiment.has("frame_time"):
+            cut = cut_at_random(experiment, 0)
+            trials[CUT] = replace(before_ready(cut), seen=cut)
+        return trials
+
+    def calibration(self, experiment: Experiment) -> Questions:
+        return before_ready(experiment)
+
+    def answerable(self, experiment: Experiment) -> Experiment:
+        """Pieces that never got ready stay: without them, only the quick would be learned from."""
+        if not len(before_ready(experiment).moments):
+            raise InputError(f"{experiment.name} has no {self.needs}, which {self.name} needs.")
+        return experiment
+
+    def stage(self, questions: Questions) -> Array:
+        time = questions.moments.time
+        return time / np.maximum(time + questions.truth, 1e-9)
+
+    def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
+        whole = np.maximum(moments.time + predicted, 1.0)
+        return np.column_stack([np.log(whole), predicted / whole])
+
+    def asked(self, model: Model, experiment: Experiment) -> Moments:
+        """Each frame. A piece with no photo is asked at its start."""
+        time = experiment["frame_time"]
+        start = np.where(np.isfinite(time).any(axis=1), np.nan, 0)
+        return Moments.of(np.column_stack([start, time]))
+
+    def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
+        last = np.fmax.reduce(experiment["frame_time"], axis=1, initial=0)
+        now = model.answer(experiment, Moments(np.arange(len(last)), last, last))
+        left = {_LEFT + end: now[_LEFT + end].to_numpy() for end in ("", "_low", "_high")}
+        ready = left[_LEFT] <= 0
+        return pd.DataFrame({"time_s": last, **left, "ready": ready, "outside": now["outside"]})
+
+
+TASK = Readiness()
