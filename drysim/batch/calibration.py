@@ -60,6 +60,13 @@ def _curve_of(
     return np.array([np.interp(time, marks, row) for row in (log[0] / log[0, 0], log[1])])
 
 
+def half_time(prepared: Any, temperature: float, speed: float, humidity: float) -> float:
+    """In which a prepared piece loses half of what it will in steady air [s]."""
+    time = 60 * prepared.time_scale * np.linspace(0, 1, _STEPS + 1) ** 2.5
+    lost = np.maximum.accumulate(1 - _curve_of(prepared, time, temperature, speed, humidity)[0])
+    return float(np.interp(lost[-1] / 2, lost, time))
+
+
 def with_diffusion_constants(product: Product) -> Product:
     """As given, or else with the constants that best give back the material's curve in its test."""
     if product.model != "diffusion" or product.diffusivity_m2_s:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drysim import air
+from drysim.batch.corrections import Calibration
 from drysim.batch.flows import SolvedFlow
 from drysim.batch.load import EMPTY, Load
 from drysim.batch.network import Equipment, Network, WellMixed
@@ -44,6 +45,7 @@ class Dryer:
     equipment: Equipment
     network: Network
     flow: SolvedFlow | None = None
+    calibration: Calibration | None = None
 
     @classmethod
     def open(cls, run: str | PathLike[str] | Run) -> "Dryer":
@@ -111,7 +113,35 @@ class Dryer:
         extends this one. OpenFOAM solves the new flow once, and the run folder keeps it."""
         if self.flow is None:
             raise InputError("A well-mixed dryer has no chamber to change. Describe it anew.")
-        return self._of_flow(self.flow.changed(changes, solve_flow, progress))
+        changed = self._of_flow(self.flow.changed(changes, solve_flow, progress))
+        calibration = self.calibration
+        if calibration and calibration.wall_loss_w_k:  # other walls are taken to be as far off
+            growth = changed.network.wall_loss / self.network.wall_loss
+            walls = calibration.wall_loss_w_k.times(growth) if growth else None
+            update = {"wall_loss_w_k": walls} | ({} if walls else {"correlation": ()})
+            calibration = calibration.model_copy(update=update)
+        return replace(changed, calibration=calibration)
+
+    def calibrated(self, calibration: str | PathLike[str] | Calibration | None) -> "Dryer":
+        """With the constants that `calibrate` found, or those in its file; None takes them away."""
+        if isinstance(calibration, str | PathLike):
+            calibration = Calibration.read(calibration)
+        if calibration and calibration.dryer not in (None, self.name):
+            raise InputError(
+                f"The calibration is of '{calibration.dryer}', and this dryer is '{self.name}'. If "
+                "they are the same, change 'dryer' in the calibration's file."
+            )
+        if calibration and calibration.wall_loss_w_k and not self.network.walls:
+            raise InputError(
+                "The calibration has a wall loss, but this chamber's walls pass no heat. Give them "
+                "a heat_loss_w_m2k above 0."
+            )
+        return replace(self, calibration=calibration)
+
+    def with_its_walls(self, network: Network) -> Network:
+        """One of this dryer's flows, with the calibrated wall loss if there is one."""
+        walls = self.calibration and self.calibration.wall_loss_w_k
+        return network.with_wall_loss(walls.value) if walls else network
 
     def simulate(
         self,
@@ -178,7 +208,8 @@ class Dryer:
                 continue
             stage = f"Flow {index + 1} of {len(_REFRESH_SHARES)} with the load's buoyancy"
             solved = self.flow.loaded(batch.moment(middle), partial(_within, stage, progress))
-            flows.append((start, Network.of_response(solved.response, self.flow.chamber)))
+            network = Network.of_response(solved.response, self.flow.chamber)
+            flows.append((start, self.with_its_walls(network)))
             batch = Batch(replace(batch.scenario, flows=tuple(flows)))
         return batch
 

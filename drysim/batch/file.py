@@ -1,6 +1,6 @@
 """The batch file: a dryer, loads and a schedule, with variants to compare."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -39,6 +39,7 @@ class BatchTables(Options):
     format_version: int = FORMAT_VERSION
     run: str | None = None
     well_mixed: WellMixed | None = None
+    calibration: str | None = None
     chamber: dict[str, Any] | None = None
     load: Annotated[tuple[LoadEntry, ...], _Listed, Field(min_length=1, max_length=1200)]
     stage: Annotated[tuple[Stage, ...], _Listed]
@@ -83,6 +84,10 @@ class BatchFile:
             )
         return cls(path, tables, variants)
 
+    def uncalibrated(self) -> "BatchFile":
+        """With its own batch as described, whether or not its calibration exists yet."""
+        return replace(self, tables=self.tables.model_copy(update={"calibration": None}))
+
     def simulate(
         self, scenario: str | None = None, *, solve_flow: bool = False, progress: Progress = silent
     ) -> Batch:
@@ -115,6 +120,8 @@ class BatchFile:
             dryer = Dryer.well_mixed(**dict(tables.well_mixed))
         else:
             dryer = Dryer.open(self.path.parent / Path(tables.run or "").expanduser())
+        if tables.calibration:
+            dryer = dryer.calibrated(self.path.parent / Path(tables.calibration).expanduser())
         return (
             dryer.with_changes(tables.chamber, solve_flow=solve_flow, progress=progress)
             if tables.chamber

@@ -1,6 +1,6 @@
 """A dryer's equipment and the response of its air, in W and kg/s."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -144,6 +144,26 @@ class Network:
     def heater_port(self) -> int:
         """The dehumidifier's is the next, and the openings' follow."""
         return len(self.speed) + self.walls
+
+    @property
+    def wall_loss(self) -> float:
+        """Through all walls together [W/K]."""
+        return float(self.exchange[0, self.wall_ports].sum())
+
+    def with_wall_loss(self, watts_per_kelvin: float) -> "Network":
+        """With every wall's loss scaled alike. What a wall takes more is a sink that follows the
+        air beside it, which changes the response by one rank for each wall."""
+        walls, conductance, film = self.wall_ports, self.conductance.copy(), self.film.copy()
+        shares = conductance[walls] if self.wall_loss else np.ones(self.walls)
+        conductance[walls] = watts_per_kelvin / self.per_volume[0] * shares / (shares.sum() or 1)
+        usual = film[walls] if self.wall_loss else conductance[walls] * _FILM_OVER_WALL_LOSS
+        film[walls] = np.maximum(usual, conductance[walls])
+        more = (conductance - self.conductance)[walls, None]
+        taken = np.linalg.solve(
+            np.eye(self.walls) + more * self.heat[walls, walls], more * self.heat[walls]
+        )
+        heat = self.heat - self.heat[:, walls] @ taken
+        return replace(self, heat=heat, conductance=conductance, film=film)
 
     @cached_property
     def per_volume(self) -> Array:

@@ -129,5 +129,9 @@ class Batch:
             name.removeprefix("inlets."): value for name, value in zip(names, celsius, strict=True)
         }
         humidity = history.outside[step, VAPOUR, supplies[0] if len(supplies) else -1]
-        heat, vapour = history.sources[step]
+        heat, vapour = history.sources[step].copy()
+        if dryer.calibration and dryer.calibration.wall_loss_w_k:  # OpenFOAM has the described loss
+            walls, more = network.wall_ports, 1 - dryer.network.wall_loss / network.wall_loss
+            cooler = history.outside[step, HEAT, walls] - history.readings[step, HEAT, walls]
+            heat[walls] += more * network.exchange[HEAT, walls] * cooler
         return Moment(heat, vapour, stored, inlets, float(humidity), means[1])

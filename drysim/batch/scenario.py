@@ -46,10 +46,20 @@ class Scenario:
     def of(cls, dryer: "Dryer", load: Load, schedule: Schedule, options: Options) -> "Scenario":
         equipment = dryer.equipment
         prepared = [_prepared(product, options, equipment) for product in load.products]
+        if dryer.calibration:
+            prepared = list(map(dryer.calibration.corrected, load.products, prepared))
         step = options.time_step_s or usual_step(prepared, schedule, equipment)
-        return cls(
-            dryer, load, schedule, options, equipment, ((0.0, dryer.network),), prepared, step
-        )
+        flows = ((0.0, dryer.with_its_walls(dryer.network)),)
+        return cls(dryer, load, schedule, options, equipment, flows, prepared, step)
+
+    def uncalibrated(self) -> "Scenario":
+        """With the same flows and step, but the constants as they are described."""
+        if not self.dryer.calibration:
+            return self
+        plain = Scenario.of(self.dryer.calibrated(None), self.load, self.schedule, self.options)
+        described = self.dryer.network.wall_loss
+        flows = [(start, network.with_wall_loss(described)) for start, network in self.flows]
+        return replace(plain, flows=flows, step=self.step)
 
     def run(self, *, until_dry: bool = False) -> tuple[Any, History]:
         """The load's places at the start, and what became of them."""
@@ -80,8 +90,10 @@ class Scenario:
         return scenario, places, history
 
     def samples(self, count: int, seed: int = 0) -> list["Scenario"]:
-        """Drawn from the materials' uncertainty and from the ranges of the assumed constants."""
+        """Drawn from the uncertainty of materials, assumed constants and any calibration."""
         rng, drawn = np.random.default_rng(seed), []
+        # Apart, so that a calibration leaves the other draws as they were.
+        calibration_rng = np.random.default_rng([seed, 1])
         # Cuts of one material are from one lot, and share a draw.
         names = list(dict.fromkeys(product.material.name for product in self.load.products))
         lots = [
@@ -110,7 +122,14 @@ class Scenario:
                 prepared.append(
                     _prepared(product.model_copy(update=changes), self.options, equipment)
                 )
-            drawn.append(replace(self, equipment=equipment, prepared=prepared))
+            flows = self.flows
+            if self.dryer.calibration:
+                draw = self.dryer.calibration.draw(calibration_rng)
+                prepared = list(
+                    map(draw.pinned, self.load.products, self.prepared, materials, prepared)
+                )
+                flows = [(t, flow.with_wall_loss(flow.wall_loss * draw.walls)) for t, flow in flows]
+            drawn.append(replace(self, equipment=equipment, prepared=prepared, flows=flows))
         return drawn
 
 

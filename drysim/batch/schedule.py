@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from drysim.chamber.conditions import SECONDS_PER_HOUR
 from drysim.chamber.grid import Array
 from drysim.errors import InputError
 from drysim.schema import Table, validate
 
-HOUR = 3600.0
+HOUR = float(SECONDS_PER_HOUR)
 MAX_HOURS = 1000
 AirCelsius = Annotated[float, Field(ge=5, le=150)]
 

@@ -111,10 +111,24 @@ def summarise(accounts: Accounts, data: xr.Dataset, samples: int, seed: int) -> 
         "balances": balances,
         "water_imbalance": imbalance(balances["water_kg"]),
         "energy_imbalance": imbalance(balances["heat_kwh"]),
+        "calibrated": _calibrated(scenario),
         "flow_solutions": len(scenario.flows),
         "warnings": _warnings(accounts, data, balances["water_kg"]["condensation"]),
         "assumptions": _assumptions(scenario),
     }
+
+
+def _calibrated(scenario: Scenario) -> dict[str, float]:
+    """The constants that a calibration set for this batch."""
+    if not (calibration := scenario.dryer.calibration):
+        return {}
+    found = {"wall loss (W/K)": calibration.wall_loss_w_k}
+    for product in scenario.load.products:
+        if transfer := calibration.transfer_of(product):
+            found["heat transfer"] = transfer
+        if entry := calibration.rate_of(product):
+            found[f"rate of {entry.name}"] = entry.rate
+    return {name: estimate.value for name, estimate in found.items() if estimate}
 
 
 def _finite(value: float) -> float | None:
@@ -166,6 +180,8 @@ def _warnings(accounts: Accounts, data: xr.Dataset, condensation: float) -> list
         # Weighted by the water that leaves, since the air matters only while it dries something.
         weights = np.abs(accounts.evaporated[:, holds.ravel()]) + 1e-30
         warnings += product.material.outside_range(thickness=product.thickness)
+        if (calibration := scenario.dryer.calibration) and not calibration.rate_of(product):
+            warnings.append(f"The calibration has no rate for {product.label} ({product.model}).")
         for name, (key, near) in _NEAR_ENOUGH.items():
             typical = float(np.average(data[key].values[1:, holds], weights=weights))
             span = getattr(product.material.valid_range, CONDITIONS[name].key)
@@ -204,7 +220,13 @@ def _assumptions(scenario: Scenario) -> list[str]:
     }.values():
         if keys := [key for key, constant in material.constants() if constant.basis == "assumed"]:
             notes.append(f"{material.name}: {', '.join(keys)}.")
-    if not all(product.transfer_factor for product in scenario.load.products):
+    calibration = scenario.dryer.calibration
+    if calibration and any(map(calibration.rate_of, scenario.load.products)):
+        notes.append(
+            f"This lot's rate is within {calibration.lot_to_lot:.0%} of the calibrated one's."
+        )
+    is_fitted = calibration and calibration.transfer_factor
+    if not (is_fitted or all(product.transfer_factor for product in scenario.load.products)):
         low, _, high = TRANSFER_RANGE
         notes.append(
             f"Heat transfer to a piece: {FILM_AT_1_M_S:g} W/m2K at 1 m/s, as speed to the power "

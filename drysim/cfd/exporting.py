@@ -46,7 +46,8 @@ def export(
     with atomic_file(file) as draft:
         if suffix == ".csv":
             table = _tray_table(run.trays) if trays else _cell_table(run.fields)
-            table.rename(columns=_COLUMNS).to_csv(draft, index=False, float_format="%.9g")
+            # With every digit: the last one can move a boundary between regions.
+            table.rename(columns=_COLUMNS).to_csv(draft, index=False)
         else:
             _write_mesh(run.fields, draft, suffix[1:])
     return file
@@ -59,12 +60,13 @@ def _cell_table(fields: xr.Dataset) -> pd.DataFrame:
             for axis in "xyz"
         }
     )
-    return cells.to_dataframe().dropna().reset_index()
+    return cells.to_dataframe().dropna(subset="temperature").reset_index()
 
 
 def _tray_table(trays: xr.Dataset) -> pd.DataFrame:
     names = ["temperature", "speed", "region", "patch"]
-    return trays[names].to_dataframe().dropna().reset_index()[["tray", "x", "y", "z", *names]]
+    table = trays[names].to_dataframe().dropna(subset="temperature")
+    return table.reset_index()[["tray", "x", "y", "z", *names]]
 
 
 def _write_mesh(fields: xr.Dataset, file: Path, file_format: str) -> None:

@@ -5,8 +5,8 @@ import os
 import shutil
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
@@ -90,6 +90,16 @@ def _finished_run(folder: Path, fingerprint: str) -> Run | None:
         return None
     earlier.reused = earlier.summary["provenance"]["input_hash"] == fingerprint
     return earlier if earlier.reused else None
+
+
+def find_finished(mesh: Mesh, folders: Iterable[Path]) -> Run | None:
+    """The first of `folders`, whatever else they are, that holds a run of just this input."""
+    fingerprint = _fingerprint(mesh)
+    for folder in folders:
+        with suppress(InputError):
+            if found := _finished_run(folder, fingerprint):
+                return found
+    return None
 
 
 @contextmanager

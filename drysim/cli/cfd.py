@@ -3,12 +3,17 @@
 import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
+
+if TYPE_CHECKING:
+    from drysim.progress import Progress
 
 NOT_CONVERGED = 3
 INTERRUPTED = 130
@@ -20,6 +25,12 @@ CaseArgument = Annotated[
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 MeshOption = Annotated[str, typer.Option(metavar="LEVEL", help="coarse, standard or fine.")]
+RanksOption = Annotated[int, typer.Option(help="MPI processes.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Solve even if unchanged.")]
+EncodingOption = Annotated[str, typer.Option(help="Of text tables, such as cp1252 or utf-16.")]
+TemperatureUnitOption = Annotated[
+    str | None, typer.Option(metavar="c|f|k", help="Of temperatures that state none.")
+]
 
 
 @app.command()
@@ -73,8 +84,8 @@ def run(
     case: CaseArgument,
     out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/CASE]")] = None,
     mesh: MeshOption = "standard",
-    ranks: Annotated[int, typer.Option(help="MPI processes.")] = 1,
-    force: Annotated[bool, typer.Option("--force", help="Solve even if unchanged.")] = False,
+    ranks: RanksOption = 1,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Solve a chamber: fields, tray regions and a report.
@@ -82,29 +93,17 @@ def run(
     Exits with 3 if the flow did not settle. After Ctrl-C, the same command goes on.
     """
     from drysim import cfd
-    from drysim.cli.live import live_progress
     from drysim.report import text
 
-    warnings.simplefilter("ignore", cfd.NotConvergedWarning)  # the verdict below says more
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with live_progress() as progress:
-            result = cfd.run(
-                case, out, mesh=mesh.lower(), ranks=ranks, force=force, progress=progress
-            )
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to go on from here.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+    with _solving() as progress:
+        result = cfd.run(case, out, mesh=mesh.lower(), ranks=ranks, force=force, progress=progress)
     summary = result.summary
     if as_json:
         print_json(summary | {"folder": str(result.folder), "reused": result.reused})
     else:
         print(f"{summary['name']} (simulated{'; input unchanged, result reused' * result.reused})")
-        if summary["trays"]:
-            print_table(*text.tray_table(summary["trays"]))
-        if summary["probes"]:
-            print_table(*text.probe_table(summary["probes"]))
-        print(*text.key_figures(summary), *summary["warnings"], text.verdict(summary), sep="\n")
+        _print_air(summary)
+        print(text.verdict(summary))
         print(f"Report, with what was assumed: {result.report}")
     if not result.converged:
         raise typer.Exit(NOT_CONVERGED)
@@ -124,6 +123,172 @@ def export(
     warn_if_unsettled(result.converged)
     file = cfd.export(result, out, trays=trays)
     print_json({"file": str(file)}) if as_json else print(f"Wrote {file}")
+
+
+@app.command()
+def converge(
+    case: CaseArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder. [default: runs/CASE-convergence]")
+    ] = None,
+    ranks: RanksOption = 1,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Solve on three meshes, and give each tray's mesh error.
+
+    Finished runs are reused. Exits with 3 if the flow did not settle on one of the meshes.
+    """
+    from drysim.cfd import convergence
+    from drysim.report import convergence_text as text
+
+    with _solving() as progress:
+        study = convergence.converge(case, out, ranks=ranks, force=force, progress=progress)
+    summary = study.summary
+    if as_json:
+        print_json(summary | {"folder": str(study.folder)})
+    else:
+        print(f"{summary['name']} (simulated). {text.meshes(summary)}")
+        for rows in text.by_quantity(summary).values():
+            print_table(*text.error_table(rows))
+        print(*text.findings(summary), *summary["warnings"], f"Report: {study.report}", sep="\n")
+    if not study.converged:
+        raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command()
+def compare(
+    folder: RunArgument,
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="PROBES...", help="Readings or logs, and any table of places."),
+    ],
+    out: Annotated[Path | None, typer.Option(help="The folder. [default: RUN-comparison]")] = None,
+    from_min: Annotated[
+        float | None, typer.Option(help="Average logs from this minute. [default: halfway]")
+    ] = None,
+    to_min: Annotated[float | None, typer.Option(help="Average logs up to this minute.")] = None,
+    temperature_unit: TemperatureUnitOption = None,
+    encoding: EncodingOption = "utf-8-sig",
+    report: Annotated[bool, typer.Option(help="Write the plot and report, or only print.")] = True,
+    as_json: JsonOption = False,
+) -> None:
+    """Set measured temperatures and speeds beside a run's."""
+    from drysim.cfd import comparing
+    from drysim.report import probe_text as text
+
+    found = comparing.compare(
+        folder,
+        files,
+        (out or Path(f"{folder.resolve()}-comparison")) if report else None,
+        from_min=from_min,
+        to_min=to_min,
+        temperature_unit=temperature_unit,
+        encoding=encoding,
+    )
+    summary = found.summary
+    if as_json:
+        return print_json(summary | {"folder": found.folder and str(found.folder)})
+    for quantity in summary["errors"]:
+        print_table(*text.reading_table(text.readings_of(summary, quantity)))
+    print(*summary["notes"], *text.findings(summary), *summary["warnings"], sep="\n")
+    if found.folder:
+        print(f"Plot and report: {found.folder / 'report.html'}")
+
+
+@app.command("import")
+def import_results(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="An OpenFOAM case, a mesh file, or point tables."),
+    ],
+    chamber: Annotated[str, typer.Option(metavar="CASE", help="The chamber that it models.")],
+    out: Annotated[Path, typer.Option(help="The new run folder.")],
+    length_unit: Annotated[
+        str | None, typer.Option(metavar="m|cm|mm|in|ft", help="If the file states none.")
+    ] = None,
+    temperature_unit: TemperatureUnitOption = None,
+    speed_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="If the file states none, such as m/s.")
+    ] = None,
+    axes: Annotated[
+        str, typer.Option(help="The file's axes to the right, up and to the front, as in x,z,-y.")
+    ] = "x,y,z",
+    origin_mm: Annotated[
+        tuple[float, float, float],
+        typer.Option(metavar="X Y Z", help="Where the file's origin lies in the chamber."),
+    ] = (0, 0, 0),
+    temperature: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The array of temperature.")
+    ] = None,
+    velocity: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The array of velocity or speed.")
+    ] = None,
+    temperature_c: Annotated[
+        float | None, typer.Option(help="The air's temperature, if the file has none.")
+    ] = None,
+    mesh: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="To store it on. [default: as fine as FILE]")
+    ] = None,
+    fill: Annotated[
+        bool, typer.Option("--fill", help="Give air that the file leaves out the nearest values.")
+    ] = False,
+    encoding: EncodingOption = "utf-8-sig",
+    as_json: JsonOption = False,
+) -> None:
+    """Turn another program's results into a run: fields, regions and a report."""
+    from drysim.cfd import importing
+    from drysim.cli.live import live_progress
+
+    with live_progress() as progress:
+        result = importing.import_results(
+            files,
+            chamber,
+            out,
+            length_unit=length_unit,
+            temperature_unit=temperature_unit,
+            speed_unit=speed_unit,
+            axes=axes,
+            origin_mm=origin_mm,
+            temperature=temperature,
+            velocity=velocity,
+            temperature_c=temperature_c,
+            mesh=mesh and mesh.lower(),
+            fill=fill,
+            encoding=encoding,
+            progress=progress,
+        )
+    summary = result.summary
+    if as_json:
+        return print_json(summary | {"folder": str(result.folder)})
+    print(f"{summary['name']} (imported)", *summary["imported"]["notes"], sep="\n")
+    _print_air(summary)
+    print(f"Report, to check that it lies the right way round: {result.report}")
+
+
+@contextmanager
+def _solving() -> Iterator["Progress"]:
+    from drysim.cfd import NotConvergedWarning
+    from drysim.cli.live import live_progress
+
+    warnings.simplefilter("ignore", NotConvergedWarning)  # each command's verdict says more
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with live_progress() as progress:
+            yield progress
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command again to go on from here.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _print_air(summary: dict[str, Any]) -> None:
+    from drysim.report import text
+
+    if summary["trays"]:
+        print_table(*text.tray_table(summary["trays"]))
+    if summary["probes"]:
+        print_table(*text.probe_table(summary["probes"]))
+    print(*text.key_figures(summary), *summary["warnings"], sep="\n")
 
 
 def warn_if_unsettled(converged: bool) -> None:

@@ -1,5 +1,6 @@
 """`drysim regions`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +13,9 @@ from drysim.cli.output import JsonOption, print_json, print_table
 def regions(
     folder: RunArgument,
     on: Annotated[
-        str, typer.Option(help="both (temperature and speed), or temperature alone.")
-    ] = "both",
+        str | None,
+        typer.Option(help="both (temperature and speed), or temperature alone. [default: both]"),
+    ] = None,
     count: Annotated[int | None, typer.Option(help="How many. [default: chosen]")] = None,
     distance: Annotated[float | None, typer.Option(help="Cut the tree at this height.")] = None,
     speed_scale_m_s: Annotated[
@@ -35,11 +37,12 @@ def regions(
 
     run = Run(folder)
     warn_if_unsettled(run.converged)
+    for warning in run.summary["warnings"] if run.imported else ():
+        print(f"warning: {warning}", file=sys.stderr)
     heights = [height / 1000 for height in height_mm or ()]
-    scale = {} if speed_scale_m_s is None else {"speed_scale_m_s": speed_scale_m_s}
-    found = run.regions(
-        count, distance=distance, on=on.lower(), trays=tray or (), heights=heights, **scale
-    )
+    given = {"speed_scale_m_s": speed_scale_m_s, "on": on and on.lower()}
+    options = {name: value for name, value in given.items() if value is not None}
+    found = run.regions(count, distance=distance, trays=tray or (), heights=heights, **options)
     if at:
         labels = {by: found.at(at[0], at[1] / 1000, at[2] / 1000, by) for by in ("region", "patch")}
         return (
@@ -57,8 +60,9 @@ def regions(
         return print_json(summary | {"folder": str(out)})
     print_table(*region_table(summary["regions"]), title="Regions of the simulated air")
     explained = summary["explained"]
+    of_speed = "" if explained["speed"] is None else f" and {explained['speed']:.0%} in speed"
     print(
         f"They form {len(summary['patches'])} connected patches, and explain "
-        f"{explained['temperature']:.0%} of the variance in temperature and "
-        f"{explained['speed']:.0%} in speed.\nMaps and dendrogram: {out / 'report.html'}"
+        f"{explained['temperature']:.0%} of the variance in temperature{of_speed}.\n"
+        f"Maps and dendrogram: {out / 'report.html'}"
     )

@@ -226,7 +226,7 @@ class _Stage:
         if overdue and self._numerics.momentum_predictor and not checkpoint.attempt:
             raise Diverged("It neither blew up nor calmed down.")
         verdict = self._hold_setpoint(self._monitor.judge(flow), last=ended >= self._limit)
-        checkpoint.history.append(_history_row(ended, flow, self._monitor, verdict, residuals))
+        checkpoint.history.append(_history_row(ended, self._monitor.latest, verdict, residuals))
         previous, checkpoint.iteration = checkpoint.iteration, ended
         checkpoint.finished = verdict.settled or ended >= self._limit
         write_json(self.case.folder / _CHECKPOINT, asdict(checkpoint))
@@ -310,9 +310,8 @@ def _check_plausible(flow: Flow, case: Case) -> None:
 
 
 def _history_row(
-    iteration: int, flow: Flow, monitor: Monitor, verdict: Verdict, residuals: dict[str, float]
+    iteration: int, figures: dict[str, Array], verdict: Verdict, residuals: dict[str, float]
 ) -> dict[str, Any]:
-    figures = monitor.figures(flow)
     speeds = figures.get(
         "zone speed", np.linalg.norm(figures["chamber velocity"].reshape(-1, 3), axis=1)
     )

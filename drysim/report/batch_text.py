@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drysim.report.text import Rows, Table
+from drysim.report.text import Rows, Table, shown
 
 
 def _hours(value: float | None) -> str:
@@ -11,10 +11,6 @@ def _hours(value: float | None) -> str:
 
 def _span(interval: list[float | None] | None) -> str:
     return " to ".join(map(_hours, interval)) if interval else ""
-
-
-def _shown(value: float | None, form: str) -> str:
-    return "-" if value is None or value != value else format(value, form)
 
 
 def batch_figures(summary: dict[str, Any]) -> list[str]:
@@ -30,6 +26,8 @@ def batch_figures(summary: dict[str, Any]) -> list[str]:
             f"{summary['slowest_tray']} is the slowest."
         )
     targets = ", ".join(f"{name} {wet:.1%}" for name, wet in summary["targets"].items())
+    if calibrated := summary.get("calibrated"):
+        lines.append(f"Calibrated: {', '.join(f'{n} {v:.3g}' for n, v in calibrated.items())}.")
     return [
         *lines,
         f"Target moisture, wet basis: {targets}.",
@@ -39,7 +37,7 @@ def batch_figures(summary: dict[str, Any]) -> list[str]:
         f"{summary['over_dried_kg']:.2g} "
         f"kg past the target. The product reached {summary['max_product_temperature_c']:.1f} C.",
         f"Energy: {summary['energy_kwh']:.3g} kWh, or "
-        f"{_shown(summary['kwh_per_kg_water'], '.3g')} kWh "
+        f"{shown(summary['kwh_per_kg_water'], '.3g')} kWh "
         f"per kg of water; cost {summary['cost']:.2f}.",
     ]
 
@@ -83,11 +81,11 @@ def comparison_table(rows: Rows) -> Table:
         [
             row["scenario"],
             _hours(row["time_to_target_h"]),
-            _shown(row["time_gain"], "+z.0%"),
-            _shown(row["unevenness_wb"] and 100 * row["unevenness_wb"], ".1f"),
-            _shown(row["evenness_gain"], "+z.0%"),
-            _shown(row["energy_to_target_kwh"], ".3g"),
-            _shown(row["energy_gain"], "+z.0%"),
+            shown(row["time_gain"], "+z.0%"),
+            shown(row["unevenness_wb"] and 100 * row["unevenness_wb"], ".1f"),
+            shown(row["evenness_gain"], "+z.0%"),
+            shown(row["energy_to_target_kwh"], ".3g"),
+            shown(row["energy_gain"], "+z.0%"),
             f"{row['max_product_temperature_c']:.1f}",
         ]
         for row in rows
@@ -98,7 +96,7 @@ def plan_gains(summary: dict[str, Any]) -> list[str]:
     objective = summary["objective"]
     word = {"evenness": "unevenness"}.get(objective, objective)
     gains = [
-        f"{_shown(gain[objective], 'z.0%')} against {'the ' * (name != 'even loading')}{name}"
+        f"{shown(gain[objective], 'z.0%')} against {'the ' * (name != 'even loading')}{name}"
         for name, gain in summary["gains"].items()
     ]
     lines = [f"The plan cuts {word} by {', '.join(gains)}."]

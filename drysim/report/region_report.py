@@ -75,7 +75,8 @@ def dendrogram_figure(regions: Regions) -> Figure:
 def region_section(regions: Regions) -> dict[str, Any]:
     """What the template's `regions` macro shows."""
     rows = regions.table()
-    legend = ["{region}: {temperature_c:.1f} °C\n{speed_m_s:.2f} m/s".format(**row) for row in rows]
+    speed = "" if rows[0]["speed_m_s"] is None else "\n{speed_m_s:.2f} m/s"
+    legend = [f"{{region}}: {{temperature_c:.1f}} °C{speed}".format(**row) for row in rows]
     return {
         "count": regions.count,
         "patches": int(regions.data["patch"].max()),

@@ -7,6 +7,11 @@ Table = tuple[list[str], list[list[str]]]
 Rows = list[dict[str, Any]]
 
 
+def shown(value: float | None, form: str) -> str:
+    """A dash for what is not known."""
+    return "-" if value is None or value != value else format(value, form)
+
+
 def verdict(summary: dict[str, Any]) -> str:
     mesh = "{iterations:,} iterations on {cells:,} cells ({mesh} mesh)".format(**summary)
     if summary["converged"]:
@@ -22,12 +27,12 @@ def verdict(summary: dict[str, Any]) -> str:
 def key_figures(summary: dict[str, Any]) -> list[str]:
     low, mean, high = (summary[f"temperature_{name}_c"] for name in ("min", "mean", "max"))
     lines = [f"Air: {mean:.1f} C on average, from {low:.1f} to {high:.1f} C."]
-    if heater := summary["heater"]:
+    if heater := summary.get("heater"):
         sensor = (
             "" if heater["sensor_c"] is None else f"; its sensor reads {heater['sensor_c']:.2f} C"
         )
         lines.append(f"Heater: {heater['power_w']:.0f} W of {heater['limit_w']:g} W{sensor}.")
-    if len(summary["trays"]) > 1:
+    if len(summary["trays"]) > 1 and summary["tray_speed_cv"] is not None:
         ranked = sorted(summary["trays"], key=lambda row: row["speed_mean_m_s"])
         slowest, fastest = (
             f"{row['speed_mean_m_s']:.2f} m/s over tray {row['tray']}"
@@ -36,10 +41,11 @@ def key_figures(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"Mean speed: from {slowest} to {fastest} (variation {summary['tray_speed_cv']:.0%})."
         )
-    lines.append(
-        f"Balances: mass closes within {summary['mass_imbalance']:.4%}, energy within "
-        f"{summary['energy_imbalance']:.3%}."
-    )
+    if "mass_imbalance" in summary:
+        lines.append(
+            f"Balances: mass closes within {summary['mass_imbalance']:.4%}, energy within "
+            f"{summary['energy_imbalance']:.3%}."
+        )
     return lines
 
 
@@ -58,19 +64,24 @@ def tray_table(rows: Rows) -> Table:
         [
             str(row["tray"]),
             f"{row['height_mm']:g}",
-            f"{row['speed_mean_m_s']:.2f}",
-            f"{row['speed_min_m_s']:.2f}-{row['speed_max_m_s']:.2f}",
+            shown(row["speed_mean_m_s"], ".2f"),
+            "-"
+            if row["speed_min_m_s"] is None
+            else f"{row['speed_min_m_s']:.2f}-{row['speed_max_m_s']:.2f}",
             f"{row['temperature_mean_c']:.1f}",
             f"{row['temperature_min_c']:.1f}-{row['temperature_max_c']:.1f}",
-            f"{row['uniformity']:.2f}",
-            f"{row['dead_zone_share']:.0%}",
+            shown(row["uniformity"], ".2f"),
+            shown(row["dead_zone_share"], ".0%"),
         ]
         for row in reversed(rows)
     ]
 
 
-def probe_table(probes: dict[str, dict[str, float]]) -> Table:
-    rows = [[n, f"{p['temperature_c']:.2f}", f"{p['speed_m_s']:.2f}"] for n, p in probes.items()]
+def probe_table(probes: dict[str, dict[str, Any]]) -> Table:
+    rows = [
+        [name, *(shown(probe[key], ".2f") for key in ("temperature_c", "speed_m_s"))]
+        for name, probe in probes.items()
+    ]
     return ["Probe", "Temperature (C)", "Speed (m/s)"], rows
 
 
@@ -81,7 +92,7 @@ def region_table(rows: Rows, by: str = "region") -> Table:
             str(r[by]),
             f"{r['area_share']:.1%}",
             f"{r['temperature_c']:.2f}",
-            f"{r['speed_m_s']:.2f}",
+            shown(r["speed_m_s"], ".2f"),
             _runs_of(r["trays"]),
         ]
         for r in rows

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from drysim.chamber.geometry import Geometry
-from drysim.chamber.grid import Array
+from drysim.chamber.grid import Array, Lines
 from drysim.chamber.mesh import Mesh
 from drysim.chamber.shapes import AXES, Shape, hull
 from drysim.errors import InputError
@@ -29,19 +30,29 @@ _METRES = {"units": "m"}
 
 
 def fields_dataset(mesh: Mesh, flow: Flow) -> xr.Dataset:
+    barrier = Cells.of_mesh(mesh).barrier
+    return cells_dataset(mesh.lines, flow.temperature, flow.speed, flow.velocity, barrier)
+
+
+def cells_dataset(
+    mesh_lines: Lines, temperature: Array, speed: Array, velocity: Array, barrier: NDArray[np.uint8]
+) -> xr.Dataset:
     dims = tuple(AXES)
-    barrier = {
+    described = {
         "units": "1",
         "long_name": "wall, plate or fan on the upper face: 1 for x, 2 for y, 4 for z",
     }
     fields = xr.Dataset(
-        {name: (dims, getattr(flow, name), ATTRIBUTES[name]) for name in _SAMPLED}
-        | {"velocity": ((*dims, "component"), flow.velocity, ATTRIBUTES["velocity"])}
-        | {"barrier": (dims, Cells.of_mesh(mesh).barrier, barrier)},
+        {
+            "temperature": (dims, temperature, ATTRIBUTES["temperature"]),
+            "speed": (dims, speed, ATTRIBUTES["speed"]),
+            "velocity": ((*dims, "component"), velocity, ATTRIBUTES["velocity"]),
+            "barrier": (dims, barrier, described),
+        },
         coords={"component": list(AXES)},
     )
-    for axis, centres, lines in zip(AXES, mesh.centres, mesh.lines, strict=True):
-        fields.coords[axis] = axis, centres, _METRES
+    for axis, lines in zip(AXES, mesh_lines, strict=True):
+        fields.coords[axis] = axis, (lines[1:] + lines[:-1]) / 2, _METRES
         fields.coords[f"{axis}_bounds"] = (
             (axis, "bound"),
             np.stack([lines[:-1], lines[1:]], 1),

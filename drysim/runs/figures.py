@@ -11,6 +11,7 @@ from drysim.chamber.geometry import Geometry
 from drysim.chamber.mesh import Mesh
 from drysim.runs.datasets import sample_points
 from drysim.runs.flow import Flow
+from drysim.runs.sampling import Cells
 
 _BOUSSINESQ_SPAN = 60.0
 _SETPOINT_MISSED = 0.5
@@ -20,7 +21,7 @@ def tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
     rows = []
     for number in trays.tray.values:
         tray = trays.sel(tray=number)
-        sampled = tray["speed"].notnull().values
+        sampled = tray["temperature"].notnull().values
         speed = tray["speed"].values[sampled].astype(float)
         temperature = tray["temperature"].values[sampled].astype(float) - ZERO_CELSIUS
         row = {"tray": int(number), "height_mm": round(float(tray.height) * 1000, 3)}
@@ -32,37 +33,52 @@ def tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
             1 - np.abs(speed - speed.mean()).mean() / max(2 * speed.mean(), 1e-9)
         )
         row["dead_zone_share"] = float((speed < dead_speed).mean())
+        if np.isnan(speed).any():  # imported with temperatures alone
+            row |= dict.fromkeys(key for key in row if not key.endswith(("tray", "_mm", "_c")))
         rows.append(row)
     return rows
 
 
+def air_figures(geometry: Geometry, fields: xr.Dataset, trays: xr.Dataset) -> dict[str, Any]:
+    """All that the fields alone give: temperatures, probes and the table of trays."""
+    cells = Cells.of_fields(fields)
+    temperature = fields["temperature"].values[cells.air] - ZERO_CELSIUS
+    volumes = np.einsum("i,j,k->ijk", *map(np.diff, cells.lines))[cells.air]
+    rows = tray_rows(trays, geometry.chamber.zones.dead_speed_m_s)
+    speeds = np.array([row["speed_mean_m_s"] for row in rows], dtype=float)
+    return {
+        "temperature_mean_c": float(np.average(temperature, weights=volumes)),
+        "temperature_min_c": float(temperature.min()),
+        "temperature_max_c": float(temperature.max()),
+        "probes": {name: _reading(fields, point) for name, point in geometry.probes.items()},
+        "trays": rows,
+        "tray_speed_cv": known(speeds.std() / max(speeds.mean(), 1e-9)) if rows else None,
+    }
+
+
 def flow_figures(mesh: Mesh, flow: Flow, fields: xr.Dataset, trays: xr.Dataset) -> dict[str, Any]:
-    """Balances, flows, probes, the heater and the table of trays."""
-    geometry, temperature = mesh.geometry, flow.temperature[mesh.air] - ZERO_CELSIUS
-    rows = tray_rows(trays, mesh.chamber.zones.dead_speed_m_s)
-    speeds = np.array([row["speed_mean_m_s"] for row in rows])
+    """Balances, flows and the heater, with the figures of the air."""
     figures = {
         "mass_imbalance": flow.mass_imbalance(mesh),
         "energy_imbalance": flow.energy_imbalance,
         "inflows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.inflows.items()},
         "fan_flows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.fan_flows.items()},
         "heat_gains_w": flow.heat_gains,
-        "temperature_mean_c": float(np.average(temperature, weights=mesh.volumes[mesh.air])),
-        "temperature_min_c": float(temperature.min()),
-        "temperature_max_c": float(temperature.max()),
-        "probes": {name: _reading(fields, point) for name, point in geometry.probes.items()},
-        "heater": _heater(geometry, flow, fields),
-        "trays": rows,
-        "tray_speed_cv": float(speeds.std() / max(speeds.mean(), 1e-9)) if rows else None,
-    }
+        "heater": _heater(mesh.geometry, flow, fields),
+    } | air_figures(mesh.geometry, fields, trays)
     return figures | {"warnings": _warnings(figures)}
 
 
-def _reading(fields: xr.Dataset, point: tuple[float, ...]) -> dict[str, float]:
+def known(value: float) -> float | None:
+    """For JSON, which has no NaN."""
+    return float(value) if np.isfinite(value) else None
+
+
+def _reading(fields: xr.Dataset, point: tuple[float, ...]) -> dict[str, float | None]:
     values = sample_points(fields, np.array(point))
     return {
-        "temperature_c": float(values["temperature"][0] - ZERO_CELSIUS),
-        "speed_m_s": float(values["speed"][0]),
+        "temperature_c": known(values["temperature"][0] - ZERO_CELSIUS),
+        "speed_m_s": known(values["speed"][0]),
     }
 
 

@@ -23,6 +23,7 @@ from drysim.regions.maps import label_at
 from drysim.runs import datasets
 from drysim.runs.figures import flow_figures
 from drysim.runs.flow import Flow
+from drysim.runs.tray_regions import regions_of
 from drysim.schema import check_format_version
 
 FORMAT_VERSION = 1
@@ -50,11 +51,18 @@ class Run:
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT converged"
+        state = "imported" if self.imported else state
         return f"<Run {self.folder}: {self.summary['cells']:,} cells, {state}>"
 
     @property
     def converged(self) -> bool:
-        return bool(self.summary["converged"])
+        """An imported run is taken on trust."""
+        return self.imported or bool(self.summary["converged"])
+
+    @property
+    def imported(self) -> bool:
+        """Whether another program solved it. It then has no `response`, and may have no speeds."""
+        return "imported" in self.summary
 
     @property
     def report(self) -> Path:
@@ -81,15 +89,21 @@ class Run:
     @cached_property
     def response(self) -> xr.Dataset:
         """How the air at each zone answers to heat and vapour; the batch model runs on it."""
+        if self.imported:
+            raise InputError(
+                f"{self.folder} was imported, so it lacks the fluxes on which a batch rests. Solve "
+                "its chamber with 'drysim cfd run', or describe the dryer as well mixed."
+            )
         if not self.summary["trays"]:
             raise InputError(f"{self.folder} has no trays to load. Add some to its chamber.")
         return self._load(RESPONSE)
 
     @property
     def tray_table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            self.summary["trays"], columns=None if self.summary["trays"] else ["tray"]
-        ).set_index("tray")
+        rows = self.summary["trays"]
+        return (
+            pd.DataFrame(rows, columns=None if rows else ["tray"]).set_index("tray").astype(float)
+        )
 
     def sample(self, x: ArrayLike, y: ArrayLike, z: ArrayLike) -> xr.Dataset:
         """The air at positions [m], which broadcast together; NaN where there is no air."""
@@ -127,7 +141,7 @@ class Run:
         if trays and heights:
             raise InputError("Give trays or the heights of planes, not both.")
         if heights:
-            return find_regions(self.planes(heights), n_regions, **options)
+            return regions_of(self.planes(heights), n_regions, **options)
         count = self.trays.sizes["tray"]
         if not count:
             raise InputError(
@@ -136,7 +150,7 @@ class Run:
         if missing := [number for number in trays if not 1 <= number <= count]:
             raise InputError(f"There is no tray {missing[0]}. The trays are 1 to {count}.")
         air = self.trays.sel(tray=sorted(set(trays))) if trays else self.trays
-        return find_regions(air, n_regions, **options)
+        return regions_of(air, n_regions, **options)
 
     def region_at(self, tray: int, x: float, z: float) -> int:
         """The stored, default region at a position [m] on a tray."""
@@ -173,11 +187,25 @@ def write_run(
 ) -> tuple[Run, Regions | None]:
     """Store a flow with the `facts` of its solve, and return the run and its default regions."""
     stored, regions = describe_flow(mesh, flow)
+    facts = {"mesh": mesh.level, "cells": mesh.cell_count} | facts
+    facts |= flow_figures(mesh, flow, stored[FIELDS], stored[TRAYS])
+    return store_run(folder, mesh.chamber, stored, regions, facts, provenance), regions
+
+
+def store_run(
+    folder: Path,
+    chamber: Chamber,
+    stored: dict[str, xr.Dataset],
+    regions: Regions | None,
+    facts: dict[str, Any],
+    provenance: dict[str, str],
+) -> Run:
+    """Write the datasets under their file names, the chamber and the summary."""
     attributes = {
-        "title": mesh.chamber.name,
+        "title": chamber.name,
         "format_version": FORMAT_VERSION,
-        "converged": int(facts["converged"]),
-        "mesh": mesh.level,
+        **({} if facts["converged"] is None else {"converged": int(facts["converged"])}),
+        "mesh": facts["mesh"],
         "comment": "Simulated. y is up, and the origin is at the centre of the floor.",
     }
     for name, data in stored.items():
@@ -186,14 +214,8 @@ def write_run(
         data.assign_attrs(attributes | provenance | data.attrs).to_netcdf(
             folder / name, engine="netcdf4", encoding=encoding
         )
-    chambers.save(mesh.chamber, folder / FILE_NAME)
-    summary = {
-        "format_version": FORMAT_VERSION,
-        "name": mesh.chamber.name,
-        "mesh": mesh.level,
-        "cells": mesh.cell_count,
-    }
-    summary |= facts | flow_figures(mesh, flow, stored[FIELDS], stored[TRAYS])
+    chambers.save(chamber, folder / FILE_NAME)
+    summary = {"format_version": FORMAT_VERSION, "name": chamber.name} | facts
     summary |= {"regions": regions.table() if regions else [], "provenance": provenance}
     write_json(folder / SUMMARY, summary)
-    return Run(folder), regions
+    return Run(folder)

@@ -43,7 +43,7 @@ class Ports:
     def __init__(self, mesh: Mesh, flow: Flow | None = None) -> None:
         """With no flow, the openings are left out and each wall is weighted by its area."""
         self._mesh, geometry, cells = mesh, mesh.geometry, Cells.of_mesh(mesh)
-        conditions = Conditions(mesh)
+        conditions = self.conditions = Conditions(mesh)
         self.walls = self._walls(flow, conditions)
         self.openings = self._openings(flow, conditions) if flow else []
         self.whole = self._in_box(geometry.bounds)

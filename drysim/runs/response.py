@@ -9,7 +9,6 @@ import tomli_w
 import xarray as xr
 from scipy import sparse
 
-from drysim.chamber.conditions import Conditions
 from drysim.chamber.grid import Array
 from drysim.chamber.mesh import Mesh, either_side
 from drysim.runs.flow import Flow
@@ -24,7 +23,8 @@ _FEWEST_COLUMNS = 8
 def build_response(mesh: Mesh, flow: Flow, trays: xr.Dataset) -> xr.Dataset:
     """`heat` and `vapour` give, for a source of 1 m3/s times the quantity at each port, the
     deviation at each sensor and, in their last row, the rate at which the chamber stores it."""
-    ports, conditions = Ports(mesh, flow), Conditions(mesh)
+    ports = Ports(mesh, flow)
+    conditions = ports.conditions
     transport = _transport(mesh, flow, conditions.diffusivity)
     matrices = {
         "heat": _respond(mesh, ports, transport, [*ports.walls, *ports.openings]),

@@ -35,7 +35,7 @@ class Cells:
     def of_fields(cls, fields: "xr.Dataset") -> "Cells":
         bounds = (fields[f"{axis}_bounds"].values for axis in "xyz")
         lines = tuple(np.append(pairs[:, 0], pairs[-1, 1]) for pairs in bounds)
-        return cls(lines, ~np.isnan(fields["speed"].values), fields["barrier"].values)
+        return cls(lines, ~np.isnan(fields["temperature"].values), fields["barrier"].values)
 
     def weights(self, points: ArrayLike) -> sparse.csr_array:
         """The matrix from flattened cell values to `points`. Rows outside the air are empty."""

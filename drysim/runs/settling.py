@@ -29,7 +29,7 @@ TOLERANCES = {
 _STILL_AIR = {"zone speed": 1e-3, "chamber velocity": 1e-3, "fan and vent flow": 1e-6}
 _EVEN_TEMPERATURE = 3.0
 """Where the chamber's temperature has a larger deviation [K], its tolerances grow in step."""
-_PLUME_ALLOWANCE = 2.0
+PLUME_ALLOWANCE = 2.0
 _MEAN_LENGTHS = (1, 4, 8, 16, 32)
 _LONGEST_DRIFT = 20
 _LATTICE_POINTS = 14
@@ -91,6 +91,11 @@ class Monitor:
         figures = {name: values[np.isfinite(values)] for name, values in figures.items()}
         return {name: values for name, values in figures.items() if values.size}
 
+    @property
+    def latest(self) -> dict[str, Array]:
+        """The figures of the last window that was judged."""
+        return self._figures[-1]
+
     def judge(self, flow: Flow) -> Verdict:
         self._flows.append(flow)
         self._figures.append(self.figures(flow))
@@ -122,9 +127,9 @@ class Monitor:
 
     def tolerance(self, name: str) -> float:
         """In the figure's own unit, for the latest window."""
-        latest = self._figures[-1]
+        latest = self.latest
         if name in _STILL_AIR:
             scale = max(_rms(latest[name]), _STILL_AIR[name])
         else:
             scale = max(1.0, float(latest["chamber temperature"].std()) / _EVEN_TEMPERATURE)
-        return TOLERANCES[name] * scale * (_PLUME_ALLOWANCE if self._buoyant else 1)
+        return TOLERANCES[name] * scale * (PLUME_ALLOWANCE if self._buoyant else 1)
