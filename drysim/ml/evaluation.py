@@ -175,6 +175,11 @@ def evaluate(
     if test is None:
         split = split.lower()
         plan = outer_folds(experiment, split, folds, groups_out, train_groups)
+        asked = np.isin(np.arange(len(experiment)), chosen.calibration(experiment).moments.piece)
+        idle = [f for f in plan if not (asked[f.test].any() and asked[f.train].any())]
+        notes += [f"Nothing can be scored with {'; '.join(f.left_out)} left out." for f in idle]
+        if not (plan := [f for f in plan if asked[f.test].any() and asked[f.train].any()]):
+            raise InputError(f"{notes[-1]} Only one {split} has {chosen.needs}.")
         left_out, masks = [f.left_out for f in plan], [(f.train, f.test) for f in plan]
     else:
         sets.append(chosen.answerable(read_experiment(test, progress=progress)))
@@ -243,7 +248,7 @@ def _score(job: _Job) -> dict[str, Any]:
     for trial, questions in task.trials(job.test).items():
         if not len(moments := questions.moments):
             continue
-        answers = model.answer(job.test.blind(), moments)
+        answers = model.answer((questions.seen or job.test).blind(), moments)
         known = moments.time, moments.until, task.stage(questions), by_output(questions.truth)[:, 0]
         ends = (answers[name + end] for end in ("", "_low", "_high"))
         parts.append(np.column_stack([*known, *ends, answers["outside"] != ""]))

@@ -19,7 +19,7 @@ from drysim.ml.conformal import calibrate
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.experiment.dataset import Array
 from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.model import Model, within_limits
+from drysim.ml.model import FIRST_PHOTO, Model, within_limits
 from drysim.ml.pictures import with_pictures
 from drysim.ml.splits import inner_folds
 from drysim.ml.task import Task, by_output, get_task
@@ -85,7 +85,7 @@ def fit_model(
     parts = inner_folds(experiment, folds, context.seed)
     if whole.averaged and not (parts or too_few):
         raise InputError(f"The model '{spec}' cannot be trained on one piece. Add more.")
-    members, rows = [], []
+    members, rows, met = [], [], whole.met(experiment, context.seed)
     for number, chosen in enumerate(parts):
         member, own = task.make(spec), _inner_context(context, number, len(parts))
         seen, unseen = experiment.take(~chosen), experiment.take(chosen)
@@ -93,7 +93,8 @@ def fit_model(
             member.prior.fit(seen, None, own)
         if not too_few:
             member.fit(seen, unseen if member.averaged else None, own)
-        rows.append(_ask(task, member, unseen, np.flatnonzero(chosen), corrects, too_few))
+        if found := _ask(task, member, met.take(chosen), np.flatnonzero(chosen), corrects, too_few):
+            rows.append(found)
         members.append(member)
     if whole.prior:
         whole.prior.fit(experiment, None, context)
@@ -105,7 +106,7 @@ def fit_model(
     model = Model(
         task, spec, whole.options.model_dump(), members, whole.prior, 0.0 if too_few else 1.0
     )
-    scores = _calibrate(model, experiment, rows, corrects and not too_few) if rows else {}
+    scores = _calibrate(model, met, rows, corrects and not too_few) if rows else {}
     if not model.trust:
         model.members = []
     model.ranges = _ranges(model, experiment)
@@ -124,8 +125,9 @@ def _inner_context(context: Context, number: int, count: int) -> Context:
 
 def _ask(
     task: Task, member: Forecaster, unseen: Experiment, index: Any, corrects: bool, too_few: bool
-) -> _HeldOut:
-    questions = task.calibration(unseen)
+) -> _HeldOut | None:
+    if not len((questions := task.calibration(unseen)).moments):
+        return None
 
     def answers(forecaster: Forecaster) -> Array:
         return within_limits(task, by_output(forecaster.predict(unseen.blind(), questions.moments)))
@@ -173,11 +175,14 @@ def _trust(truth: Array, corrected: Array, prior: Array, groups: Any) -> float:
 def _ranges(model: Model, experiment: Experiment) -> dict[str, list[float]]:
     extremes = partial(np.nanpercentile, q=[0, 100])
     ranges = {name: extremes(experiment[name]).tolist() for name in model.inputs}
+    if any(member.counts_from_first_photo for member in model.members):
+        ranges[FIRST_PHOTO] = extremes(experiment["frame_time"][:, 0]).tolist()
     return ranges | {"time": [0.0, float(model.task.calibration(experiment).moments.time.max())]}
 
 
 def _about(model: Model, experiment: Experiment, context: Context) -> dict[str, Any]:
     batches = len(set(experiment["batch"]))
+    gaps = (gaps := np.diff(experiment["frame_time"]))[np.isfinite(gaps)]
     notes = ["This model was trained on simulated data."] if experiment.simulated else []
     if not model.trust:
         few = len(experiment) < FEWEST_PIECES
@@ -200,6 +205,7 @@ def _about(model: Model, experiment: Experiment, context: Context) -> dict[str, 
         "conditions": list(experiment.conditions.index),
         "settings": list(experiment.settings),
         "photos": experiment.photos.model_dump(mode="json", exclude_none=True),
+        **({"frame_interval_s": float(np.median(gaps))} if len(gaps) else {}),
         "seed": context.seed,
         "notes": notes,
     }

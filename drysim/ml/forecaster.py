@@ -108,6 +108,15 @@ class Forecaster(ABC):
         at prediction, and are flagged outside their range in training."""
         return list(self.learned.get("inputs", []))
 
+    @property
+    def counts_from_first_photo(self) -> bool:
+        """Whether it takes the first photo for the start, so that a later one is flagged."""
+        return False
+
+    def met(self, experiment: Experiment, seed: int) -> Experiment:
+        """The same pieces as it will meet them in use. Its intervals are set on those."""
+        return experiment
+
     @abstractmethod
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         """`held_out` is for early stopping only, and is given if the forecaster is `averaged`."""

@@ -10,7 +10,7 @@ import xarray as xr
 
 from drysim.errors import InputError
 from drysim.ml.conformal import LEVELS, half_width
-from drysim.ml.experiment import Experiment, read_experiment
+from drysim.ml.experiment import FEATURES, Experiment, read_experiment
 from drysim.ml.experiment.dataset import Array
 from drysim.ml.forecaster import Forecaster, Moments
 from drysim.ml.pictures import Pictures, with_pictures
@@ -20,6 +20,7 @@ from drysim.schema import validate
 from drysim.tables.writing import write_table
 
 LEVEL = 0.9
+FIRST_PHOTO = "first photo"
 _RANGE_MARGIN = 0.1
 """Of an input's range in training: one in so many new pieces lies just past its ends."""
 _HOW_TO_GIVE = {
@@ -182,15 +183,20 @@ class Model:
     def _outside(self, experiment: Experiment, moments: Moments) -> list[str]:
         frame = experiment.latest_frame(moments.piece, moments.until)
         flags = {}
+        if any(name in FEATURES for name in self.ranges):
+            flags["no photo"] = frame < 0
         for name, (low, high) in self.ranges.items():
-            values = moments.time if name == "time" else experiment[name]
-            if values.ndim > 1 and not values.size:
-                continue
-            if values.ndim > 1:
-                values = np.where(frame >= 0, values[moments.piece, frame], np.nan)
-            elif name != "time":
-                values = values[moments.piece]
             margin = _RANGE_MARGIN * (high - low) + 1e-4 * abs(high)
+            if name == "time":
+                values = moments.time
+            elif name != FIRST_PHOTO and experiment[name].ndim == 1:
+                values = experiment[name][moments.piece]
+            elif not experiment.data.sizes["frame"]:
+                continue
+            elif name == FIRST_PHOTO:
+                values, margin = experiment["frame_time"][moments.piece, 0], 0.02 * self.horizon
+            else:
+                values = np.where(frame >= 0, experiment[name][moments.piece, frame], np.nan)
             flags[name] = (values < low - margin) | (values > high + margin)
         names, table = np.array(list(flags)), np.transpose(list(flags.values()))
         return [

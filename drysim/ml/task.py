@@ -27,6 +27,8 @@ class Questions:
     moments: Moments
     truth: Array
     """By moment, or by moment and output."""
+    seen: Experiment | None = None
+    """The same pieces as these questions see them, if not as they are."""
 
 
 @dataclass(frozen=True)

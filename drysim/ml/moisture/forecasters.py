@@ -3,10 +3,11 @@
 import math
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -53,18 +54,19 @@ class _Learned(Forecaster):
     def _seen(self, experiment: Experiment) -> Experiment:
         return experiment
 
-    def _choose(self, train: Experiment, inputs: Inputs) -> None:
+    def _choose(self, inputs: Inputs) -> None:
         self.learned = {"reads": asdict(inputs), "inputs": inputs.names}
 
-    def _tables(self, experiment: Experiment, moments: Moments, length: int) -> tuple[Array, Any]:
-        frames = self._inputs.of_frames(experiment, self.prior)
-        return frames.reshape(-1, frames.shape[-1]), self._inputs.windows(
-            experiment, moments, length
-        )
+    def _tables(self, experiment: Experiment, moments: Moments) -> tuple[Array, Any]:
+        return self._inputs.windows(experiment, moments, self.options.window, self.prior)
 
 
 class _WithPrior(_Learned):
     """It reads the clock, the air and how each piece has changed."""
+
+    @property
+    def counts_from_first_photo(self) -> bool:
+        return bool(self._inputs.features)
 
     def make_prior(self) -> Forecaster | None:
         if self.options.prior == "none":
@@ -76,7 +78,7 @@ class _WithPrior(_Learned):
         return experiment if self.options.cfd else experiment.without_run()
 
     def _inputs_for(self, train: Experiment) -> Inputs:
-        return Inputs.chosen(train, photos=self.options.photos, region=True, as_changes=True)
+        return Inputs.of_default(train, self.options.photos)
 
 
 class PaperNetwork(_Learned):
@@ -86,7 +88,7 @@ class PaperNetwork(_Learned):
     forecasts = 0
 
     def _inputs_for(self, train: Experiment) -> Inputs:
-        inputs = Inputs.chosen(train, photos=True, region=self.options.region, as_changes=False)
+        inputs = Inputs.of_paper(train, self.options.region)
         if not inputs.features:
             raise InputError(f"The paper's models need photos or features; {train.name} has none.")
         return inputs
@@ -94,7 +96,7 @@ class PaperNetwork(_Learned):
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None
         train, held_out = self._seen(train), self._seen(held_out)
-        self._choose(train, self._inputs_for(train))
+        self._choose(self._inputs_for(train))
         samples = [self._answered(each, context.seed) for each in (train, held_out)]
         self.learned["weights"] = fit_network(
             self._build, self._loss, *samples, self.options, context
@@ -102,10 +104,13 @@ class PaperNetwork(_Learned):
 
     def predict(self, experiment: Experiment, moments: Moments) -> Array:
         experiment = self._seen(experiment)
-        frames, windows = self._tables(experiment, moments, self.options.window)
+        frames, windows = self._tables(experiment, moments)
         asked = self._inputs.of_moments(experiment, moments, self.prior)[:, None]
         samples = Samples(len(moments), self._arrays(frames, windows, asked))
-        return apply_network(self._network, self._ratio, samples)[:, 0]
+        ratio = apply_network(self._network, self._ratio, samples)[:, 0]
+        if self.prior and self._inputs.features:  # With no photo there is nothing to go by.
+            ratio = np.where(self._inputs.latest(experiment, moments) < 0, asked[:, 0, 0], ratio)
+        return np.where(moments.time > 0, ratio, 1.0)
 
     def _answered(self, experiment: Experiment, seed: int) -> Samples:
         questions = weighed(experiment)
@@ -114,7 +119,7 @@ class PaperNetwork(_Learned):
         until = np.broadcast_to(moments.until[now], rows.shape)
         pairs = Moments(moments.piece[rows].ravel(), moments.time[rows].ravel(), until.ravel())
         asked = self._inputs.of_moments(experiment, pairs, self.prior)
-        frames, windows = self._tables(experiment, moments, self.options.window)
+        frames, windows = self._tables(experiment, moments)
         if "scaling" not in self.learned:
             self.learned["scaling"] = [fit_scaling(frames), fit_scaling(asked)]
         arrays = self._arrays(frames, windows, asked.reshape(*rows.shape, asked.shape[1]))
@@ -158,9 +163,10 @@ class CorrectedPrior(_WithPrior, PaperNetwork):
 
 
 class BoostingOptions(Switches):
-    window: int = Architecture().window
-    learning_rate: float = 0.1
-    trees: int = 300
+    window: Annotated[int, Field(ge=1, le=200)] = Architecture().window
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
+    trees: Annotated[int, Field(ge=1, le=10_000)] = 300
+    leaves: Annotated[int, Field(ge=2, le=1000)] = 31
 
 
 class Boosting(_WithPrior):
@@ -174,13 +180,14 @@ class Boosting(_WithPrior):
 
         assert held_out is not None
         train, held_out = self._seen(train), self._seen(held_out)
-        self._choose(train, self._inputs_for(train))
+        self._choose(self._inputs_for(train))
         seen, unseen = weighed(train), weighed(held_out)
         columns = self._columns(train, seen.moments)
         self._varied = fit_scaling(columns)[1] > 0
         self._trees = HistGradientBoostingRegressor(
             learning_rate=self.options.learning_rate,
             max_iter=self.options.trees,
+            max_leaf_nodes=self.options.leaves,
             min_samples_leaf=min(20, max(len(columns) // 10, 1)),
             early_stopping=True,
             random_state=context.seed,
@@ -192,7 +199,6 @@ class Boosting(_WithPrior):
         return self._trees.predict(self._columns(self._seen(experiment), moments)[:, self._varied])
 
     def _columns(self, experiment: Experiment, moments: Moments) -> Array:
-        frames, windows = self._tables(experiment, moments, self.options.window)
+        frames, windows = self._tables(experiment, moments)
         asked = self._inputs.of_moments(experiment, moments, self.prior)
-        means = frames[windows].mean(axis=1)[:, : len(self._inputs.features)]
-        return np.hstack([frames[windows[:, -1]], means, asked])
+        return np.hstack([frames[windows[:, -1]], frames[windows].mean(axis=1), asked])

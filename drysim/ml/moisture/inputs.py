@@ -1,9 +1,9 @@
 """What a moisture model reads: numbers for each frame, and for each moment that is asked about."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from drysim.ml.experiment.dataset import Array, Experiment, Index
 from drysim.ml.forecaster import Forecaster, Moments
@@ -15,9 +15,15 @@ PAPER_FEATURES = (
     *(f"glcm_{name}" for name in ("mean", "contrast", "asm", "correlation", "entropy", "idm")),
 )
 """The paper counts 19 inputs and lists more. Without the colours' deviations, its list is these."""
-_SIZES = ("perimeter_px", "area_px", "glcm_contrast", "glcm_asm")
-_FIRST_LOOK = ("L_mean", "a_mean", "b_mean")
+FOLLOWED = (
+    *("area_px", "L_mean", "a_mean", "b_mean"),
+    *(f"glcm_{name}" for name in ("contrast", "correlation", "entropy", "idm")),
+)
+"""The features whose change the default follows. The others are close to functions of these."""
+_IN_LOGS = ("area_px", "glcm_contrast")
 _AIR = ("local_temperature", "local_speed", "humidity")
+_LEAST_CHANGE = 0.02
+"""Of a feature's usual change: below this, the shape of its path is mostly noise."""
 
 
 @dataclass(frozen=True)
@@ -27,92 +33,123 @@ class Inputs:
     features: tuple[str, ...]
     settings: tuple[str, ...]
     regions: tuple[float, ...]
-    as_changes: bool
-    """Features as changes since the first frame, with the clock; or else as in the paper."""
+    spans: tuple[float, ...] | None
+    """Each feature's usual change over a batch. With none, features are read as in the paper: as
+    they are, and with no clock."""
     time_scale: float
 
     @classmethod
-    def chosen(cls, train: Experiment, *, photos: bool, region: bool, as_changes: bool) -> "Inputs":
+    def of_paper(cls, train: Experiment, region: bool) -> "Inputs":
+        features = tuple(name for name in PAPER_FEATURES if train.has(name))
+        return cls(features, (), _regions(train) if region else (), None, 1.0)
+
+    @classmethod
+    def of_default(cls, train: Experiment, photos: bool) -> "Inputs":
+        features = tuple(name for name in FOLLOWED if photos and train.has(name))
         further = [n for n in train.settings if n not in ("temperature", "speed", "humidity")]
-        settings = (*_AIR, "thickness", *further) if as_changes else ()
-        regions = np.unique(train["region"][np.isfinite(train["region"])]) if region else []
-        return cls(
-            tuple(name for name in PAPER_FEATURES if photos and train.has(name)),
-            tuple(name for name in settings if train.has(name)),
-            tuple(map(float, regions)),
-            as_changes,
-            float(np.nanmax(train["weighing_time"])),
-        )
+        settings = tuple(name for name in (*_AIR, "thickness", *further) if train.has(name))
+        spans = tuple(_usual_change(train, name) for name in features)
+        longest = float(np.nanmax(train["weighing_time"]))
+        return cls(features, settings, _regions(train), spans, longest)
 
     @property
     def names(self) -> list[str]:
         return [*self.features, *self.settings, *["region"] * bool(self.regions)]
 
-    def of_pieces(self, experiment: Experiment) -> Array:
-        settings = [experiment[name] for name in self.settings]
-        regions = [experiment["region"] == region for region in self.regions]
-        return np.array([*settings, *regions], dtype=float).reshape(-1, len(experiment)).T
+    def windows(
+        self, experiment: Experiment, moments: Moments, length: int, prior: Forecaster | None
+    ) -> tuple[Array, Index]:
+        """A row of numbers for each frame that is read, and by moment the rows of its last frames.
 
-    def of_frames(self, experiment: Experiment, prior: Forecaster | None) -> Array:
-        """By piece, frame and number. Frame 0 stands for no photo, so the first photo is 1."""
-        count = experiment.data.sizes["frame"] if self.features else 0
-        time = np.column_stack([np.zeros(len(experiment)), experiment["frame_time"][:, :count]])
-        looks = np.full((len(self.features), *time.shape), np.nan)
-        for look, name in zip(looks, self.features, strict=True):
-            values = experiment[name]
-            look[:, 1:] = np.log(values + 1e-9) if self.as_changes and name in _SIZES else values
-        columns: list[Any] = list(looks)
-        if self.as_changes:
-            first = looks[:, :, 1:2] if count else looks
-            seen = np.arange(1 + count) > 0
-            starts = [
-                f for f, name in zip(first, self.features, strict=True) if name in _FIRST_LOOK
-            ]
-            columns = [*(looks - first), *(np.where(seen, start, np.nan) for start in starts), seen]
-            columns += self._clock(experiment, time, prior)
-        columns += list(self.of_pieces(experiment).T[:, :, None])
-        table = np.stack([np.broadcast_to(column, time.shape) for column in columns], axis=-1)
-        return np.where(np.isnan(time)[..., None], np.nan, table)
+        The first frame repeats to fill a window. With no photo yet, the features are NaN.
+        """
+        latest = self.latest(experiment, moments)[:, None]
+        back = np.arange(1 - length if self.features else 0, 1)
+        frames = np.maximum(latest + back, np.minimum(latest, 0))
+        stride = experiment.data.sizes["frame"] + 1
+        keys, rows = np.unique(moments.piece[:, None] * stride + frames + 1, return_inverse=True)
+        table = self._of_frames(experiment, keys // stride, keys % stride - 1, prior)
+        return table, rows.reshape(frames.shape)
 
     def of_moments(
         self, experiment: Experiment, moments: Moments, prior: Forecaster | None
     ) -> Array:
-        """By moment and number. With a prior, the first is its moisture ratio."""
-        if not self.as_changes:
+        """By moment and number: the clock, and how far it has run since the last frame. With a
+        prior, the first number is its moisture ratio."""
+        if self.spans is None:
             return np.empty((len(moments), 0))
-        padded = np.column_stack([np.zeros(len(experiment)), experiment["frame_time"]])
-        seen_at = padded[moments.piece, self.latest(experiment, moments)]
+        seen_at = _at(experiment["frame_time"], moments.piece, self.latest(experiment, moments))
         now, then = (
-            self._clock_at(experiment, Moments(moments.piece, time, time), prior)
-            for time in (moments.time, seen_at)
+            self._clock(experiment, moments.piece, time, prior) for time in (moments.time, seen_at)
         )
         return np.column_stack([*now, *(a - b for a, b in zip(now, then, strict=True))])
 
     def latest(self, experiment: Experiment, moments: Moments) -> Index:
-        """Each moment's last frame, as an index into `of_frames`."""
+        """By moment, the last frame that is read, or -1."""
         if not self.features:
-            return np.zeros(len(moments), dtype=np.intp)
-        return experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time)) + 1
+            return np.full(len(moments), -1)
+        return experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
 
-    def windows(self, experiment: Experiment, moments: Moments, length: int) -> Index:
-        """By moment, its last frames as rows of `of_frames` flattened; the first one repeats."""
-        latest = self.latest(experiment, moments)[:, None]
-        frames = np.maximum(latest + np.arange(1 - length, 1), np.minimum(latest, 1))
-        per_piece = 1 + (experiment.data.sizes["frame"] if self.features else 0)
-        return (moments.piece[:, None] * per_piece + frames)[:, -1 if not self.features else 0 :]
+    def _of_frames(
+        self, experiment: Experiment, piece: Index, frame: Index, prior: Forecaster | None
+    ) -> Array:
+        columns = [experiment[name][piece] for name in self.settings]
+        columns += [experiment["region"][piece] == region for region in self.regions]
+        if self.spans is None:
+            looks = [_at(experiment[name], piece, frame) for name in self.features]
+            return np.column_stack(looks + columns)
+        time, looks = experiment["frame_time"], []
+        for name, span in zip(self.features, self.spans, strict=True):
+            levels = _levels(experiment, name)
+            looks += _course(time, (levels - levels[:, :1]) / span, piece, frame)
+        clock = self._clock(experiment, piece, _at(time, piece, frame), prior)
+        return np.column_stack([*looks, frame >= 0, *clock, *columns])
 
-    def _clock(self, experiment: Experiment, time: Array, prior: Forecaster | None) -> list[Array]:
-        columns = []
-        for values in self._clock_at(experiment, Moments.of(time), prior):
-            columns.append(np.full(time.shape, np.nan))
-            columns[-1][np.isfinite(time)] = values
-        return columns
-
-    def _clock_at(
-        self, experiment: Experiment, moments: Moments, prior: Forecaster | None
+    def _clock(
+        self, experiment: Experiment, piece: Index, time: Array, prior: Forecaster | None
     ) -> list[Array]:
-        elapsed = np.sqrt(np.maximum(moments.time, 0) / self.time_scale)
+        time = np.nan_to_num(time).clip(0)
+        elapsed = np.sqrt(time / self.time_scale)
         if prior is None:
             return [elapsed]
-        ratio = prior.predict(experiment, moments).clip(1e-3, 1)
+        ratio = prior.predict(experiment, Moments(piece, time, time)).clip(1e-3, 1)
         return [ratio, np.log(ratio), elapsed]
+
+
+def _at(values: Array, piece: Index, frame: Index) -> Array:
+    """NaN at frame -1."""
+    found = np.full(len(piece), np.nan)
+    found[frame >= 0] = values[piece[frame >= 0], frame[frame >= 0]]
+    return found
+
+
+def _regions(train: Experiment) -> tuple[float, ...]:
+    return tuple(np.unique(train["region"][np.isfinite(train["region"])]).tolist())
+
+
+def _levels(experiment: Experiment, name: str) -> Array:
+    return np.log(experiment[name].clip(1e-9)) if name in _IN_LOGS else experiment[name]
+
+
+def _usual_change(train: Experiment, name: str) -> float:
+    levels = pd.DataFrame(_levels(train, name))
+    change = levels.ffill(axis=1).iloc[:, -1] - levels[0]
+    return float(np.copysign(change.abs().median(), change.median())) or 1.0
+
+
+def _course(time: Array, change: Array, piece: Index, frame: Index) -> list[Array]:
+    """A feature's change, how large it has been on average, and the shape of its path so far.
+
+    Pieces differ in how much they shrink or brown, so the size of a change is a weak sign of
+    drying. How soon its path levels off does not depend on that.
+    """
+    elapsed, weights = time - time[:, :1], np.diff(time, axis=1, prepend=time[:, :1])
+    means = []
+    for factor in (1, elapsed, elapsed**2):
+        weights = weights * factor
+        total, weight = (
+            _at(np.nancumsum(v, axis=1), piece, frame) for v in (weights * change, weights)
+        )
+        means.append(total / (weight + 1e-30))
+    now, size = _at(change, piece, frame), np.maximum(means[0], 0) + _LEAST_CHANGE
+    return [now, np.log(size), *((later - means[0]) / size for later in (*means[1:], now))]

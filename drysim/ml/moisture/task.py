@@ -111,18 +111,19 @@ class Moisture(Task):
 
     def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
         target = options.ratio(experiment)
-        last = np.fmax.reduce(experiment["frame_time"], axis=1, initial=0)
-        past = np.where(np.isnan(experiment["frame_time"]), np.nan, experiment["frame_time"])
-        moments, time = _curve(model, experiment, _LOOKS_AHEAD, np.column_stack([0 * last, past]))
+        # The last frame before each even step, so that the cost does not grow with the series.
+        steps = np.r_[_steps(model, _LOOKS_AHEAD), np.inf]
+        piece = np.repeat(np.arange(len(experiment)), len(steps))
+        frame = experiment.latest_frame(piece, np.tile(steps, len(experiment)))
+        past = np.pad(experiment["frame_time"], ((0, 0), (1, 0)))[piece, frame + 1]
+        past = np.pad(past.reshape(len(experiment), -1), ((0, 0), (1, 0)))
+        last = past[:, -1].copy()
+        past[np.diff(past, prepend=-1) <= 0] = np.nan
+        moments, time = _curve(model, experiment, _LOOKS_AHEAD, past)
         answers = model.answer(experiment, moments)
-        now = (
-            answers[moments.time == last[moments.piece]]
-            .groupby(moments.piece[moments.time == last[moments.piece]])
-            .last()
-        )
-        columns = {"time_s": last} | {
-            f"moisture_ratio{e}": now[f"moisture_ratio{e}"].to_numpy() for e in _ENDS
-        }
+        now = answers[moments.time == last[moments.piece]]
+        columns = {"time_s": last}
+        columns |= {f"moisture_ratio{e}": now[f"moisture_ratio{e}"].to_numpy() for e in _ENDS}
         columns["target_moisture_ratio"] = target
         for end in _ENDS:
             curve = np.full(time.shape, np.nan)
@@ -131,12 +132,16 @@ class Moisture(Task):
         return pd.DataFrame(columns | {"outside": now["outside"].to_numpy()})
 
 
+def _steps(model: Model, reach: float) -> Array:
+    return np.arange(1, round(reach * _FORECAST_STEPS) + 1) * model.horizon / _FORECAST_STEPS
+
+
 def _curve(
     model: Model, experiment: Experiment, reach: float, past: Array
 ) -> tuple[Moments, Array]:
     """The `past` times and, if the model forecasts, even steps after the last; also by piece."""
     last = np.fmax.reduce(past, axis=1, initial=0)[:, None]
-    steps = np.arange(1, round(reach * _FORECAST_STEPS) + 1) * model.horizon / _FORECAST_STEPS
+    steps = _steps(model, reach)
     forecasts = all(getattr(member, "forecasts", True) for member in model.members)
     time = np.sort(np.hstack([past, np.where((steps > last + 1e-3) & forecasts, steps, np.nan)]))
     return Moments.of(time, np.minimum(time, last)), time
