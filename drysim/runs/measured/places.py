@@ -75,6 +75,7 @@ class Layout:
     def __init__(self, sheet: Sheet, geometry: Geometry | None) -> None:
         self._sheet, self._geometry = sheet, geometry
         self.columns: dict[str, Column] = {}
+        names = []
         for column in sheet.columns:
             said = set(column.words) - _FILLER or set(column.words)
             if axis := coordinate(re.sub(r"(?i)^height", "y", column.header)):
@@ -86,6 +87,11 @@ class Layout:
             elif said and said <= _MEASURES and column.kind == "text":
                 self.columns.setdefault("measures", column)
             elif said and said <= _NAME_WORDS | _FILLER and not _is_reading(column):
+                names.append(column)
+        for column in sorted(names, key=lambda column: {*column.words} <= _FILLER):
+            # A logger's running number names nothing.
+            counts_rows = {*column.words} <= _FILLER and column.kind == "number"
+            if self.columns or not counts_rows or len(set(column.sample)) < len(column.sample):
                 self.columns.setdefault("name", column)
 
     def groups(self) -> Iterator[tuple[str, Place, np.ndarray]]:
