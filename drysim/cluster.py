@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +17,8 @@ from drysim.errors import DrysimError, InputError
 
 MAX_WORKERS = 256
 _CONNECT_TIMEOUT_S = 10
+# The client ends its workers; each would otherwise print a traceback.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -110,7 +112,7 @@ def as_finished(
     def outcome(future: Future[_Result]) -> tuple[int, _Result]:
         index = waiting.pop(future)
         if future.cancelled():
-            raise ClusterError("The connection to the Dask scheduler was lost.")
+            raise ClusterError("The connection to the Dask scheduler was lost. Start it again.")
         try:
             return index, future.result()
         except Exception as error:
@@ -145,8 +147,6 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def _local_client(workers: int | None) -> Iterator[Any]:
-    from unittest.mock import patch
-
     import dask
     from distributed import Client, LocalCluster
 
@@ -154,7 +154,7 @@ def _local_client(workers: int | None) -> Iterator[Any]:
         TemporaryDirectory(prefix="drysim-workers-", ignore_cleanup_errors=True) as scratch,
         dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}),
         _script_not_rerun(),
-        patch.dict(os.environ),  # Dask sets its workers' variables here too, and leaves them
+        _environment_restored(),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -164,6 +164,7 @@ def _local_client(workers: int | None) -> Iterator[Any]:
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             memory_limit=0,  # a share of the memory would end a large job that fits the machine
             silence_logs=logging.CRITICAL,
+            preload=[_IGNORE_CTRL_C],
             env={"TMPDIR": scratch},  # so a killed worker leaves no files
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -183,6 +184,18 @@ def _script_not_rerun() -> Iterator[None]:
         yield
     finally:
         main.__spec__ = spec
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Dask sets its workers' variables in this process too, and leaves them."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - set(before):
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager
@@ -207,7 +220,12 @@ def _remote_client(address: str) -> Iterator[Any]:
             "with 'dask scheduler', and give the address that it prints, such as "
             "tcp://127.0.0.1:8786."
         ) from None
-    with client:
+    # Dask would log a lost scheduler as a traceback, on top of the error that is raised for it.
+    log = logging.getLogger("distributed.client")
+    with ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
+        stack.enter_context(client)
         if not client.nthreads():
             warnings.warn(f"{address} has no workers yet. The jobs wait for some.", stacklevel=2)
         yield client

@@ -41,7 +41,7 @@ def sweep(
     """Solve many variants of a chamber, and rank them.
 
     Finished designs are never solved again, so after Ctrl-C the same command goes on. Exits with 1
-    if a design failed and is worth another try, and with 3 if none settled.
+    if a design failed and is worth another try, and with 3 if none can be ranked.
     """
     from drysim import cfd
     from drysim.cli.live import live_progress
@@ -85,5 +85,5 @@ def sweep(
     if failed := sum(row["status"] == "failed" for row in rows + finer):
         print(f"error: {failed} failed. Run the same command again to retry.", file=sys.stderr)
         raise typer.Exit(1)
-    if not summary["counts"].get("ok"):
+    if not any(row["rank"] for row in rows):
         raise typer.Exit(NOT_CONVERGED)

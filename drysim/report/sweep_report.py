@@ -93,7 +93,11 @@ def _draw_effect(
     axes: Axes, summary: Summary, rows: list[dict[str, Any]], name: str, curve: dict[str, Any]
 ) -> None:
     at, column = curve["at"], curve["column"]
-    if any(isinstance(value, str) for value in at):
+    if curve["is_range"] and isinstance(at[0], list):  # spans, by the end that moves most
+        end, size = int(np.ptp(at, axis=0).argmax()), len(at[0])
+        xs = [row[column][end] if np.shape(row[column]) == (size,) else None for row in rows]
+        at = [span[end] for span in at]
+    elif not all(type(value) in (int, float) for value in at):
         labels = [text.as_text(value) for value in at]
         places = {label: index for index, label in enumerate(labels)}
         xs = [places.get(text.as_text(row[column])) for row in rows]
@@ -103,7 +107,9 @@ def _draw_effect(
         axes.set_xlim(-0.5, len(at) - 0.5)
     else:
         xs = [row[column] if type(row[column]) in (int, float) else None for row in rows]
-        axes.xaxis.set_major_locator(FixedLocator(at) if len(at) <= 4 else MaxNLocator(4))
+        axes.xaxis.set_major_locator(
+            FixedLocator(at) if len(at) <= 4 else MaxNLocator(4, integer=True)
+        )
         axes.margins(x=0.15)
     order = np.argsort(at)
     axes.plot(np.array(at)[order], np.array(curve["mean"])[order], color="black", marker="_")

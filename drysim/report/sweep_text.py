@@ -50,8 +50,8 @@ def settings_of(summary: Summary, row: dict[str, Any]) -> str:
 def headline(summary: Summary) -> str:
     how = f"a Latin hypercube of {summary['samples'][-1]}" if summary["samples"] else "a grid"
     return (
-        f"{len(summary['designs'])} designs on the {summary['mesh']} mesh: the unchanged chamber "
-        f"and {how}. Each dries {summary['batch']}."
+        f"The unchanged chamber and {how}, {len(summary['designs'])} in all, on the "
+        f"{summary['mesh']} mesh. Each dries {summary['batch']}."
     )
 
 

@@ -12,6 +12,7 @@ import xarray as xr
 import drysim
 from drysim import InputError
 from drysim.cfd.sweeps.figures import fan_air_power
+from drysim.errors import SolverError
 from drysim.foam.numerics import Numerics
 
 PRESSURE = "fans.main.pressure_pa"
@@ -72,6 +73,19 @@ def test_another_batch_needs_no_openfoam(first, again, tmp_path, monkeypatch):
     assert hotter.data["time_to_target_h"][0] < 0.8 * first.data["time_to_target_h"][0]
 
 
+def test_a_calibrated_wall_loss_follows_each_designs_walls(first, again, tmp_path):
+    (tmp_path / "c.toml").write_text(
+        f"wall_loss_w_k = {2 * drysim.Dryer.open(first.run(0)).network.wall_loss}"
+    )
+    batch = {"load": {"material": "apple", "mass_kg": 0.2}, "stage": {"hours": 24}}
+    walls = {"walls.heat_loss_w_m2k": [4]}
+    plain = again(vary=walls, batch=batch).data["energy_to_target_kwh"].values
+    batch["calibration"] = str(tmp_path / "c.toml")
+    doubled = again(vary=walls, batch=batch).data["energy_to_target_kwh"].values
+    assert doubled[0] == pytest.approx(plain[1], rel=0.02)
+    assert doubled[1] - plain[1] == pytest.approx(2 * (plain[1] - plain[0]), rel=0.1)
+
+
 def test_a_grown_sweep_solves_only_what_is_new_and_keeps_bad_ends(again, monkeypatch):
     suited = Numerics.suited_to
 
@@ -92,6 +106,15 @@ def test_a_grown_sweep_solves_only_what_is_new_and_keeps_bad_ends(again, monkeyp
     assert "<b>" not in grown.report.read_text()
     with (grown.folder / "designs.csv").open(encoding="utf-8-sig") as file:
         assert "'=1+<b>$x$" in [row["try"] for row in csv.DictReader(file)]
+
+
+def test_a_killed_solver_is_tried_again(again, monkeypatch):
+    def killed_once(*arguments):
+        monkeypatch.undo()
+        raise SolverError("It was killed by signal 15.")
+
+    monkeypatch.setattr("drysim.foam.solving.solve", killed_once)
+    assert again(vary={PRESSURE: [6]}).summary["counts"] == {"ok": 2}
 
 
 def test_an_interrupted_hypercube_goes_on_and_then_grows(again):

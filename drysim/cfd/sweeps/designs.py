@@ -190,7 +190,7 @@ def _own_settings(study: Study) -> dict[str, Any]:
         if setting.choices:
             shown[setting.name] = next((n for n, c in setting.choices.items() if not c), None)
         for key in setting.members:
-            found = [content]
+            found: list[Any] = [content]
             for name in key:
                 tables = [table for table in found if isinstance(table, dict)]
                 found = [

@@ -15,7 +15,6 @@ from drysim.cfd.sweeps.designs import Design
 from drysim.cfd.sweeps.figures import OBJECTIVES
 from drysim.cfd.sweeps.settings import Setting
 from drysim.chamber.grid import Array
-from drysim.report.sweep_text import as_text
 
 _CURVE_POINTS = 9
 
@@ -60,7 +59,8 @@ def _fitted(
         column = next(iter(shown[0]))
         curves[setting.name] = {
             "column": column,
-            "at": [v if type(v := row[column]) in (int, float) else as_text(v) for row in shown],
+            "is_range": setting.is_range,
+            "at": [row[column] for row in shown],
             "mean": curve.tolist(),
         }
     left = np.sum((deviations - matrix @ weights) ** 2) / max(np.sum(deviations**2), 1e-30)

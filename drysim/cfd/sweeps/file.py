@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -89,8 +88,6 @@ class Study:
     def read(cls, source: CaseLike, arguments: Mapping[str, Any]) -> "Study":
         """From a sweep file, whose keys `arguments` replace, or from a chamber and `arguments`."""
         given = {key: value for key, value in arguments.items() if value is not None}
-        if isinstance(given.get("batch"), PathLike):
-            given["batch"] = str(given["batch"])
         file, content = _sweep_file(source, has_settings=bool(_SETTINGS & set(given)))
         where = file or "sweep"
         check_format_version(

@@ -101,4 +101,4 @@ def _unbeaten(costs: Array, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
     costs = np.nan_to_num(costs, nan=np.inf)
     rivals = costs[allowed][None]
     beaten = (rivals <= costs[:, None]).all(axis=2) & (rivals < costs[:, None]).any(axis=2)
-    return allowed & ~beaten.any(axis=1)
+    return allowed & ~np.any(beaten, axis=1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from drysim.batch import Dryer, Load, Schedule
+from drysim.batch.corrections import Calibration
 from drysim.batch.file import FORMAT_VERSION, BatchTables
 from drysim.batch.scenario import Options
 from drysim.batch.summary import until_dry
@@ -31,6 +32,11 @@ class Recipe:
     schedule: Schedule
     options: dict[str, Any]
     description: str
+    calibration: Calibration | None = None
+    baseline: str = ""
+    """The key of the design that a calibrated wall loss belongs to."""
+    baseline_wall_loss: float | None = None
+    """Its wall loss before calibration [W/K]. Other designs' walls are taken to be as far off."""
 
     @classmethod
     def of(cls, study: Study) -> "Recipe":
@@ -55,6 +61,15 @@ class Recipe:
             path = folder / Path(entry.material).expanduser()
             options = entry.model_dump(exclude={"material"}, exclude_unset=True)
             loads.append((load_material(path if path.suffix else entry.material), options))
+        calibration = None
+        if tables.calibration:
+            calibration = Calibration.read(folder / Path(tables.calibration).expanduser())
+            if calibration.dryer not in (None, study.chamber.name):
+                raise InputError(
+                    f"{source}: its calibration is of '{calibration.dryer}', not of "
+                    f"'{study.chamber.name}'. If they are the same, change 'dryer' in that file."
+                )
+            calibration = calibration.model_copy(update={"dryer": None})
         stages = {"stages": tables.stage, "moves": tables.move, "door": tables.door}
         what = " and ".join(f"{load['mass_kg']:g} kg of {each.name}" for each, load in loads)
         how = "at the chamber's own settings (the default)" if batch is None else "as scheduled"
@@ -62,17 +77,33 @@ class Recipe:
             tuple(loads),
             validate(Schedule, stages, source),
             tables.model_dump(include=set(Options.model_fields), exclude_unset=True),
-            f"{what}, {how}",
+            f"{what}, {how}" + ", with its calibration" * bool(calibration),
+            calibration,
         )
 
     @cached_property
     def key(self) -> str:
         loads = [(material.model_dump_json(), options) for material, options in self.loads]
-        return fingerprint([loads, self.schedule.model_dump_json(), self.options])
+        inputs = [loads, self.schedule.model_dump_json(), self.options]
+        if self.calibration:
+            inputs += [self.calibration.model_dump_json(), self.baseline]
+        return fingerprint(inputs)
+
+    @property
+    def needs_baseline(self) -> bool:
+        return bool(self.calibration and self.calibration.wall_loss_w_k)
+
+    def _dryer(self, run: Run) -> Dryer:
+        dryer, calibration = Dryer.open(run), self.calibration
+        if calibration and calibration.wall_loss_w_k and self.baseline_wall_loss:
+            growth = dryer.network.wall_loss / self.baseline_wall_loss
+            walls = calibration.wall_loss_w_k.times(growth) if growth else None
+            calibration = calibration.model_copy(update={"wall_loss_w_k": walls, "correlation": ()})
+        return dryer.calibrated(calibration)
 
     def dried_in(self, run: Run) -> dict[str, Any]:
         """The batch's figures and remarks. It runs until all is dry."""
-        dryer = Dryer.open(run)
+        dryer = self._dryer(run)
         load = Load.empty(dryer)
         for material, options in self.loads:
             load = load.add(material, **options)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -56,9 +57,8 @@ class Setting:
         return any(isinstance(values, Range) for values in self.members.values())
 
     def grid(self) -> list[float]:
-        return (
-            np.linspace(0, 1, self.levels) if self.is_range else np.arange(self.levels)
-        ).tolist()
+        last = self.levels - 1 if self.is_range else 1
+        return [level / last for level in range(self.levels)]
 
     def position(self, share: float) -> float:
         """For a share from 0 to 1, so that every level, and every whole number, is as likely."""
@@ -92,11 +92,13 @@ def dotted(key: Key) -> str:
 
 
 def plain(content: Any) -> Any:
-    """As if read from a file: numpy's values, tuples and ranges become numbers and lists."""
+    """As if read from a file: numpy's values, tuples, ranges and paths become plain ones."""
 
     def listed(value: Any) -> Any:
         if isinstance(value, Mapping):
             return dict(value)
+        if isinstance(value, PathLike):
+            return fspath(value)
         if isinstance(value, range):
             return list(value[: MAX_STEPS + 1])
         if hasattr(value, "tolist"):

@@ -44,19 +44,19 @@ class Store:
             lock.release()
 
     def flow(self, key: str) -> dict[str, Any] | None:
-        folder = self._place(key)
+        folder = self.place(key)
         flow = _read(folder / _FLOW)
         needed = RUN_FILES if flow and "figures" in flow else ()
         return flow if all((folder / name).exists() for name in needed) else None
 
     def batch(self, key: str, recipe: str) -> dict[str, Any] | None:
-        return _read(self._place(key) / f"batch-{recipe}.json")
+        return _read(self.place(key) / f"batch-{recipe}.json")
 
     def files(self, key: str) -> dict[str, bytes]:
-        return {name: (self._place(key) / name).read_bytes() for name in RUN_FILES}
+        return {name: (self.place(key) / name).read_bytes() for name in RUN_FILES}
 
     def keep(self, key: str, recipe: str, outcome: Outcome) -> None:
-        folder = self._place(key)
+        folder = self.place(key)
         if outcome.flow:
             shutil.rmtree(folder, ignore_errors=True)  # a damaged one
             with atomic_folder(folder, "design") as draft:
@@ -78,7 +78,7 @@ class Store:
         if sizes and sizes[-1] >= max(known.get(cube, [0])):
             _write(self.folder / _HYPERCUBE, known | {cube: sizes})
 
-    def _place(self, key: str) -> Path:
+    def place(self, key: str) -> Path:
         return self.folder / DESIGNS / key
 
 

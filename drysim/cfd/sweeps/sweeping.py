@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from drysim import cluster
+from drysim.batch import Dryer
 from drysim.cfd.cases import CaseLike
 from drysim.cfd.sweeps.designs import Design, fingerprint, make_designs, on_mesh
 from drysim.cfd.sweeps.file import Study
@@ -19,7 +20,7 @@ from drysim.cfd.sweeps.result import Sweep
 from drysim.cfd.sweeps.store import KIND, Store
 from drysim.cfd.sweeps.work import Job, evaluate, failed
 from drysim.cfd.sweeps.writing import best_design, write_sweep
-from drysim.errors import InputError
+from drysim.errors import InputError, SolverError
 from drysim.files import check_replaceable
 from drysim.foam import installation
 from drysim.progress import Progress, Step
@@ -81,8 +82,29 @@ class _Solver:
         self, designs: Mapping[int, Design], pool: Callable[[], Executor]
     ) -> dict[int, Judged]:
         """`pool` is asked for only if OpenFOAM has work to do."""
-        quick, slow = [], []
-        for key, design in {d.key: d for d in designs.values() if d.chamber}.items():
+        distinct = {design.key: design for design in designs.values() if design.chamber}
+        self.waiting = sum(self.store.flow(key) is None for key in distinct)
+        if self.recipe.needs_baseline:
+            self._calibrate_walls(distinct.pop(designs[0].key, designs[0]), pool)
+        self._complete(distinct, pool)
+        return {number: self._judged(design) for number, design in designs.items()}
+
+    def _calibrate_walls(self, baseline: Design, pool: Callable[[], Executor]) -> None:
+        self.recipe = replace(self.recipe, baseline=baseline.key, baseline_wall_loss=None)
+        self._complete({baseline.key: baseline} if baseline.chamber else {}, pool)
+        flow = self._judged(baseline).flow
+        if flow["status"] != "ok":
+            raise SolverError(
+                "The calibrated wall loss rests on the unchanged chamber's flow, and on the "
+                f"{baseline.mesh} mesh there is none. {flow['problem']}"
+            )
+        loss = Dryer.open(self.store.place(baseline.key)).network.wall_loss
+        self.recipe = replace(self.recipe, baseline_wall_loss=loss)
+
+    def _complete(self, designs: Mapping[str, Design], pool: Callable[[], Executor]) -> None:
+        quick: list[Design] = []
+        slow: list[Design] = []
+        for key, design in designs.items():
             flow = self.store.flow(key)
             self.reused += flow is not None
             if flow is None:
@@ -90,12 +112,14 @@ class _Solver:
             elif flow["status"] == "ok" and not self.store.batch(key, self.recipe.key):
                 # Where buoyancy drives the air, a batch solves flows of its own.
                 (slow if flow["buoyant"] else quick).append(design)
-        self.waiting = len(slow)
+        self.waiting = max(self.waiting, len(slow))
         if quick:
             self._work(quick, cluster.InProcess(), "Drying the batch in solved designs")
         if slow:
             self._work(slow, pool(), f"Solving on the {slow[0].mesh} mesh")
-        return {number: self._judged(design) for number, design in designs.items()}
+        # A worker that is told to stop may outlive its OpenFOAM, and report that as a failure.
+        if again := [design for design in slow if design.key in self.failures]:
+            self._work(again, pool(), "Trying failed designs again")
 
     def _work(self, designs: Sequence[Design], pool: Executor, stage: str) -> None:
         total = len(designs)
@@ -105,6 +129,7 @@ class _Solver:
             key = designs[index].key
             self.store.keep(key, self.recipe.key, outcome)
             self.solved += outcome.flow is not None
+            self.failures.pop(key, None)
             if outcome.failure:
                 self.failures[key] = outcome.failure
             self.progress(Step(stage, f"{done} of {total} designs", done, total))
