@@ -59,16 +59,16 @@ class Frames:
         return iter(self.stream)
 
 
-class _Pace:
+class Pace:
     """Lets through the first frame at or after each multiple of `every_s` from the first."""
 
     def __init__(self, every_s: float | None) -> None:
-        self._every_s, self._start, self._turn = every_s, np.nan, -1.0
+        self._every_s, self._start, self._turn = every_s, np.inf, -1.0
 
     def wants(self, time_s: float) -> bool:
         if not self._every_s:
             return True
-        self._start = np.fmin(self._start, time_s)
+        self._start = min(self._start, time_s)
         turn, last = (time_s - self._start) / self._every_s // (1 - 1e-9), self._turn
         self._turn = max(turn, last)
         return turn > last
@@ -87,25 +87,38 @@ def open_frames(
     `interval_s` is the real time between frames, and overrides their own stamps. `times` is a
     table of file names and times, in `encoding`. `every_s` thins the frames to one in that time.
     """
-    for option, value in (("--interval-s", interval_s), ("--every-s", every_s)):
-        if value is not None and not 0 < value < np.inf:
-            raise InputError(f"{option} must be a positive number of seconds, not {value:g}.")
-    if times and interval_s:
-        raise InputError("Give --times or --interval-s, not both.")
-    path = Path(source)
-    camera = None if path.exists() else re.fullmatch(r"(?:camera:?)?(\d{0,3})", str(source))
-    if not camera and not path.exists():
+    check_timing(interval_s, times, every_s)
+    path, camera = Path(source), camera_number(source)
+    if camera is None and not path.exists():
         raise InputError(f"{path} does not exist. Give a folder of photos, a video or camera:0.")
     if path.is_dir() or path.suffix.lower() in SUFFIXES:
         photos = list_photos(path) if path.is_dir() else [path]
         return _photo_frames(photos, interval_s, Path(times) if times else None, every_s, encoding)
     if times:
         raise InputError("--times is for photos. For a time-lapse video, give --interval-s.")
-    if camera:
-        stream = _camera_frames(int(camera[1] or 0), interval_s or every_s or 1.0)
+    if camera is not None:
+        stream = _camera_frames(camera, interval_s or every_s or 1.0)
         return Frames(stream, "the computer's clock", live=True)
     stated = f"a stated interval of {interval_s:g} s" if interval_s else "the video's time stamps"
-    return Frames(_video_frames(path, interval_s, _Pace(every_s)), stated)
+    return Frames(_video_frames(path, interval_s, Pace(every_s)), stated)
+
+
+def check_timing(interval_s: float | None, times: object, every_s: float | None) -> None:
+    for option, value in (("--interval-s", interval_s), ("--every-s", every_s)):
+        if value is not None and not 0 < value < np.inf:
+            raise InputError(f"{option} must be a positive number of seconds, not {value:g}.")
+    if times and interval_s:
+        raise InputError("Give --times or --interval-s, not both.")
+
+
+def camera_number(source: str | Path) -> int | None:
+    """The N of `camera:N`, unless a file has that name."""
+    named = None if Path(source).exists() else re.fullmatch(r"(?:camera:?)?(\d{0,3})", str(source))
+    return int(named[1] or 0) if named else None
+
+
+def odd_size(shape: tuple[int, int], usual: tuple[int, int]) -> str:
+    return f"it has {shape[1]} x {shape[0]} pixels, and most have {usual[1]} x {usual[0]}"
 
 
 def _photo_frames(
@@ -130,11 +143,9 @@ def _photo_frames(
         raise InputError(f"No photo can be read. {unread[0].name}: {unread[0].reason}.")
     shape = Counter(header.shape for header in headers.values()).most_common(1)[0][0]
     for photo in [photo for photo, header in headers.items() if header.shape != shape]:
-        rows, columns = headers.pop(photo).shape
-        sizes = f"it has {columns} x {rows} pixels, and most have {shape[1]} x {shape[0]}"
-        unread.append(Skipped(photo.name, sizes))
+        unread.append(Skipped(photo.name, odd_size(headers.pop(photo).shape, shape)))
     timed = timed or timing.by_photos(headers)
-    seconds, pace = timed.seconds, _Pace(every_s)
+    seconds, pace = timed.seconds, Pace(every_s)
     chosen = [p for p in sorted(headers, key=seconds.__getitem__) if pace.wants(seconds[p])]
 
     def stream() -> Iterator[Frame | Skipped]:
@@ -148,7 +159,7 @@ def _photo_frames(
     return Frames(stream(), timed.source, len(unread) + len(chosen), timed.notes)
 
 
-def _video_frames(path: Path, interval_s: float | None, pace: _Pace) -> Iterator[Frame | Skipped]:
+def _video_frames(path: Path, interval_s: float | None, pace: Pace) -> Iterator[Frame | Skipped]:
     import av
 
     try:
@@ -200,7 +211,7 @@ def _camera_frames(number: int, interval_s: float) -> Iterator[Frame | Skipped]:
 
 def capture_frames(camera: cv2.VideoCapture, interval_s: float) -> Iterator[Frame | Skipped]:
     """A frame from an open camera every `interval_s`, until the camera stops answering."""
-    pace, start, failures, numbers = _Pace(interval_s), np.nan, 0, count(1)
+    pace, start, failures, numbers = Pace(interval_s), np.nan, 0, count(1)
     while failures < _CAMERA_FAILURES:
         # Grabbing without pause keeps the driver's queue empty, so no frame is stale.
         failures = 0 if camera.grab() else failures + 1

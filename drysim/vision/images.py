@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, ImageCms, ImageOps
@@ -19,6 +20,8 @@ from drysim.vision.masks import Image
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 MAX_PIXELS = 120_000_000
 _UNREAD_SUFFIXES = (".heic", ".heif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf")
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_MADE_UP_GREY = 128
 
 
 class UnreadableImage(InputError):
@@ -42,10 +45,14 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
+def is_photo(path: Path) -> bool:
+    return not path.name.startswith(".") and path.suffix.lower() in SUFFIXES and path.is_file()
+
+
 def list_photos(folder: Path) -> list[Path]:
     """The photos directly in a folder, in natural order. There is at least one."""
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-    photos = [entry for entry in entries if entry.suffix.lower() in SUFFIXES and entry.is_file()]
+    photos = [entry for entry in entries if is_photo(entry)]
     if photos:
         return sorted(photos, key=natural_order)
     advice = f"Photos end in {', '.join(SUFFIXES)}."
@@ -100,6 +107,8 @@ def _exif_seconds(tags: dict[int, object], which: tuple[int, int, int]) -> float
 def read_image(path: str | Path) -> Image:
     """Turned as EXIF says, converted from its colour profile, and on white where transparent."""
     with opened(Path(path)) as picture:
+        if picture.format in ("JPEG", "MPO") and _is_cut_jpeg(Path(path).read_bytes(), picture):
+            raise EOFError
         ImageOps.exif_transpose(picture, in_place=True)
         profile = picture.info.get("icc_profile")
         if picture.mode.startswith("I"):
@@ -112,6 +121,25 @@ def read_image(path: str | Path) -> Image:
         if profile and picture.mode in ("RGB", "CMYK"):
             picture = _to_srgb(picture, profile)
         return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def _is_cut_jpeg(content: bytes, picture: Any) -> bool:
+    """The decoder makes up the rest of a file that was filled out with zeros, or closed early."""
+    past_thumbnails = sum(len(segment) + 4 for _, segment in picture.applist)
+    if content.find(_END_OF_IMAGE, content.find(_START_OF_SCAN, past_thumbnails)) < 0:
+        return True
+    if np.any(np.subtract(picture.getpixel((-1, -1)), _MADE_UP_GREY)):
+        return False
+    import av
+
+    # The corner may truly be that grey. FFmpeg, unlike Pillow, tells when the data ran out.
+    strict = av.CodecContext.create("mjpeg", "r")
+    strict.options = {"err_detect": "explode"}
+    try:
+        strict.decode(av.Packet(content))
+    except av.InvalidDataError:
+        return True
+    return False
 
 
 def _to_srgb(picture: pillow.Image, profile: bytes) -> pillow.Image:

@@ -1,6 +1,7 @@
 """From frames to one table: correct the light, segment, track, and measure each piece."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -52,6 +53,13 @@ class Measurer:
         self._tracker = Tracker()
         self._first: dict[int, Array] = {}
         """Each piece's first L*, a*, b* and area."""
+
+    def fork(self) -> "Measurer":
+        """One that goes on from here on its own. A segmenter's network is shared."""
+        twin = copy(self)
+        for part in ("segmenter", "light", "_tracker", "_first"):
+            setattr(twin, part, copy(getattr(self, part)))
+        return twin
 
     def __call__(self, frame: Frame) -> Measured | Skipped:
         try:

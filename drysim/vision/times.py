@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -24,6 +24,8 @@ _STAMP = re.compile(
     r"(?:(?: at |[-_ t])?(\d\d?)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:[._]?(\d{3}))?)?)?(?!\d)"
     r"(?:\s?([ap])m\b)?"
 )
+ELAPSED = "elapsed time in the file names"
+"""The one clue that counts from the start of drying. The others count from the first photo."""
 _HOW = "Give --interval-s, or --times with a table of file names and times."
 
 
@@ -52,17 +54,20 @@ def by_interval(photos: Sequence[Path], interval_s: float) -> Timing:
     return Timing(seconds, f"a stated interval of {interval_s:g} s", notes)
 
 
+CLUES: dict[str, Callable[[Path, Header], float | None]] = {
+    ELAPSED: lambda photo, _: _elapsed_in(photo),
+    "EXIF": lambda _, header: header.taken_s,
+    "dates in the file names": lambda photo, _: _date_in(photo),
+    # Last, since an editor sets it to when it saved the file.
+    "the EXIF time of last change": lambda _, header: header.changed_s,
+}
+
+
 def by_photos(headers: dict[Path, Header]) -> Timing:
     """From the first clue in the photos themselves that tells them all apart."""
-    clues = {
-        "elapsed time in the file names": {photo: _elapsed_in(photo) for photo in headers},
-        "EXIF": {photo: header.taken_s for photo, header in headers.items()},
-        "dates in the file names": {photo: _date_in(photo) for photo in headers},
-        # Last, since an editor sets it to when it saved the file.
-        "the EXIF time of last change": {p: header.changed_s for p, header in headers.items()},
-    }
     problems = []
-    for source, times in clues.items():
+    for source, read in CLUES.items():
+        times = {photo: read(photo, header) for photo, header in headers.items()}
         known = {photo: time for photo, time in times.items() if time is not None}
         if len(known) < len(times):
             if len(known) > len(times) / 2:
@@ -71,7 +76,7 @@ def by_photos(headers: dict[Path, Header]) -> Timing:
         elif twins := _same_time(known):
             problems.append(f"By {source}, {twins} were taken at the same time.")
         else:
-            start = 0 if source.startswith("elapsed") else min(known.values())
+            start = 0 if source == ELAPSED else min(known.values())
             return Timing({photo: time - start for photo, time in known.items()}, source)
     if len(headers) == 1:
         return Timing(dict.fromkeys(headers, 0.0), "a single photo, taken as time 0")
@@ -116,7 +121,7 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
     by_name = {tidy(n).casefold(): p for p in photos for n in (p.stem, p.name)}
 
     def listed(cell: str) -> Path | None:
-        return by_name.get(PureWindowsPath(tidy(cell)).name.casefold())
+        return by_name.get(_file_name(cell).casefold())
 
     def worth(column: Column) -> tuple[bool, int]:
         hits = sum(listed(cell) is not None for cell in column.cells)
@@ -138,7 +143,7 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
     column, times = timeline.column, timeline.seconds
     seconds: dict[Path, float] = {}
     for row, (cell, time) in enumerate(zip(names.cells, times, strict=True)):
-        name = PureWindowsPath(tidy(cell)).name
+        name = _file_name(cell)
         photo = listed(cell) or photos[0].parent / name
         if not name:
             continue
@@ -158,6 +163,11 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
         )
     source = f"column '{column.header}' of {table.name}"
     return Timing({photo: time - start for photo, time in seconds.items()}, source, notes)
+
+
+def _file_name(cell: str) -> str:
+    name = tidy(cell)
+    return PureWindowsPath(name).name if re.search(r"[/\\:]", name) else name
 
 
 def _read_times(sheet: Sheet, names: Column) -> Timeline:

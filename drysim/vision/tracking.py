@@ -1,7 +1,6 @@
 """Keeping each piece's number from frame to frame, by place alone, since looks change."""
 
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -55,7 +54,12 @@ class Tracker:
 
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._numbers = count(1)
+        self._numbered = 0
+
+    def __copy__(self) -> "Tracker":
+        twin = Tracker()
+        twin._tracks, twin._numbered = [replace(track) for track in self._tracks], self._numbered
+        return twin
 
     def update(self, masks: list[Mask]) -> dict[int, Sighting]:
         """Take the next frame's masks, and say which piece each is. Hidden pieces are absent."""
@@ -75,7 +79,7 @@ class Tracker:
         seen = self._see({track: masks[index] for track, index in pairs.items()})
         taken = set(pairs.values())
         for mask in reading_order([m for index, m in enumerate(masks) if index not in taken]):
-            number = next(self._numbers)
+            self._numbered = number = self._numbered + 1
             self._tracks.append(_Track(number, mask, mask.centre, mask.area))
             seen[number] = Sighting(mask)
         return dict(sorted(seen.items()))

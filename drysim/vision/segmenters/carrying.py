@@ -1,5 +1,6 @@
 """Running a slow segmenter on key frames only, and carrying its masks to the frames between."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import cv2
@@ -37,6 +38,11 @@ class KeyFrames:
         self._key: _Seen | None = None
         self._last: _Seen | None = None
         self._age = 0
+
+    def __copy__(self) -> "KeyFrames":
+        twin = KeyFrames(self.segmenter)
+        vars(twin).update(vars(self), segmenter=copy(self.segmenter))
+        return twin
 
     def __call__(self, image: Image) -> list[Mask]:
         small = for_flow(image)

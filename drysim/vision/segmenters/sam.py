@@ -105,6 +105,7 @@ class SamSegmenter:
         """Each prompted piece, asked for where it has gone. One that is hidden stays remembered."""
         lab, now, masks = _lab_at(image, embedding), for_flow(image), []
         scale = now.shape[1] / embedding.shape[1]
+        self._chosen = list(self._chosen)  # A copy of this segmenter keeps its own.
         for index, (last, then) in enumerate(self._chosen):
             x, y = np.minimum(scale * _heart(last), np.subtract(then.shape[1::-1], 1)).astype(int)
             moved = last.moved(*(flow_sources(then, now)[y, x] - (x, y)) / scale)
