@@ -1,7 +1,7 @@
 """The default: from how a piece has looked, how much later or sooner than its prior it is ready."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from torch.nn import functional
 from drysim.ml.experiment.dataset import Array, Experiment, Index
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures
-from drysim.ml.readiness.history import carried_forward, histories
-from drysim.ml.readiness.labels import cut_at_random, last_seen, window
+from drysim.ml.readiness.history import courses, described, swings
+from drysim.ml.readiness.labels import window
 from drysim.ml.readiness.prior import PriorOptions, ReadyPrior
+from drysim.ml.readiness.stagewise import KNOTS, Rows, apply_stagewise, fit_stagewise
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.training import Samples, Tensors, fit_network
+from drysim.ml.training import Samples, Tensors, apply_network, fit_network, restored
 
 FEATURES = (
     *("area_px", "circularity", "L_mean", "a_mean", "b_mean", "L_std", "a_std", "b_std"),
@@ -25,19 +26,21 @@ FEATURES = (
 )
 _SIZES = ("area_px", "L_std", "a_std", "b_std", "glcm_contrast")
 _FURTHEST = math.log(8)
-_KNOTS = np.array([0, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2.5])
-"""In the prior's ready times."""
+"""The correction can put a ready time at most eight times later, or sooner, than its prior."""
 _CUTS = 6
+"""Of each series in training, where the start is unknown. One may fall after the ready moment."""
+_MOST_SAMPLES = 20_000
+_MOST_PICTURES = 2_000
+"""For finding the embeddings' main components."""
 
 
 class DefaultOptions(PriorOptions, NetworkOptions):
     encoder: str = RESNET
     components: Annotated[int, Field(ge=0, le=64)] = 4
+    """Of the encoder's embeddings. With 0, only the measured features are read."""
     units: Annotated[int, Field(ge=1, le=1024)] = 32
-    sparsity: Annotated[float, Field(ge=0)] = 0.05
-    bend: float = 0.1
-    usual: bool = True
-    linear: bool = True
+    sparsity: Annotated[float, Field(ge=0, le=100)] = 0.2
+    bend: float = 0.05
     epochs: Annotated[int, Field(ge=1, le=100_000)] = 12
     batch_size: Annotated[int, Field(ge=1)] = 256
     epoch_samples: Annotated[int, Field(ge=1)] | None = 6400
@@ -45,32 +48,35 @@ class DefaultOptions(PriorOptions, NetworkOptions):
 
 
 class _Network(nn.Module):
-    def __init__(self, features: int, numbers: int, clock: int, units: int) -> None:
+    """What the regressions miss because it is not linear. It starts at zero."""
+
+    def __init__(self, features: int, each: int, units: int) -> None:
         super().__init__()
-        self.looks = nn.Parameter(
-            torch.randn(features, numbers, units) * 0.3 / max(features * numbers, 1) ** 0.5
-        )
-        self.direct = nn.Parameter(torch.zeros(features, numbers, 3))
-        self.clock = nn.Linear(clock, units)
+        spread = 0.3 / math.sqrt(features * each)
+        self.looks = nn.Parameter(spread * torch.randn(features, each, units))
+        self.clock = nn.Linear(4, units)
         self.output = nn.Linear(units, 1)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, looks, clock, stage):
-        hidden = functional.silu(looks @ self.looks.flatten(0, 1) + self.clock(clock))
-        return self.output(hidden)[:, 0] + 0.2 * ((looks @ self.direct.flatten(0, 1)) * stage).sum(
-            1
-        )
+    def forward(self, looks: Tensor, clock: Tensor) -> Tensor:
+        hidden = looks.flatten(1) @ self.looks.flatten(0, 1) + self.clock(clock)
+        return self.output(functional.silu(hidden))[:, 0]
 
-    def size(self):
-        return (
-            (self.looks.square().sum((1, 2)) + 1e-8).sqrt().sum() * 0.3
-            + 0.2 * (self.direct.square().sum((1, 2)) + 1e-8).sqrt().sum()
-            + 0.3 * self.output.weight.square().sum()
-        )
+    def size(self) -> Tensor:
+        """A penalty that drops whole features."""
+        return self.looks.flatten(1).norm(dim=1).sum() + self.output.weight.square().sum()
+
+
+def _correction(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
+    return tensors["linear"][rows] + network(tensors["looks"][rows], tensors["clock"][rows])
 
 
 class CorrectedPrior(Forecaster):
+    """It predicts the ready moment itself, and is trained past it, so that it knows when it is
+    over. With a known start the correction is the log of a factor; else it is a share of the
+    prior's ready time, since the moment may lie before the first frame."""
+
     Options = DefaultOptions
     averaged = True
     corrects = True
@@ -81,134 +87,137 @@ class CorrectedPrior(Forecaster):
 
     @property
     def pictures(self) -> Pictures | None:
-        return Pictures(self.options.encoder) if self.options.components else None
+        used = "components" in self.learned if self.learned else self.options.components
+        return Pictures(self.options.encoder) if used else None
+
+    @property
+    def counts_from_first_photo(self) -> bool:
+        return self.options.start == "known" and "weights" in self.learned
 
     def met(self, experiment: Experiment, seed: int) -> Experiment:
         return self.prior.met(experiment, seed)
 
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None
-        names = [name for name in FEATURES if train.has(name)]
-        self.learned = {"features": names, "inputs": []}
-        if self.pictures:
-            seen = train[self.pictures.variable][
-                train["frame_time"] <= np.nan_to_num(train["ready_time"] * 1.2, nan=np.inf)[:, None]
-            ]
-            seen = seen - seen.mean(axis=0)
-            self.learned["components"] = np.linalg.eigh(seen.T @ seen)[1][
-                :, -self.options.components :
-            ].copy()
-        samples = [self._samples(each, context.seed) for each in (train, held_out)]
-        shape = self.learned["shape"]
-        penalty = self.options.sparsity / len(train) ** 0.5
+        random, pictures = np.random.default_rng(context.seed), self.pictures
+        self.learned = {"inputs": [name for name in FEATURES if train.has(name)]}
+        seen, unseen = (self._lessons(each, random) for each in (train, held_out))
+        if not (self.inputs and len(seen[0])):
+            return
+        if pictures and pictures.variable in train.data:
+            self.learned["components"] = _main_components(
+                train[pictures.variable], *seen[[0, 2]], self.options.components
+            )
+        samples = [self._answered(train, *seen)]
+        samples.append(self._answered(held_out, *unseen) if len(unseen[0]) else samples[0])
+        penalty = self.options.sparsity / math.sqrt(len(np.unique(seen[0])))
 
         def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-            output = network(*(tensors[name][rows] for name in ("looks", "clock", "stage")))
-            miss = (
-                self.prior.share * torch.exp(_FURTHEST * torch.tanh(output / _FURTHEST))
-                - tensors["ready"][rows]
-            )
+            miss = self._ready(_correction(network, tensors, rows), torch) - tensors["ready"][rows]
             miss = miss.clamp(*tensors["counted"][rows].T)
-            error = functional.smooth_l1_loss(miss, torch.zeros_like(miss), beta=self.options.bend)
+            error = functional.smooth_l1_loss(miss, 0 * miss, beta=self.options.bend)
             return error + penalty * network.size() if network.training else error
 
-        self._build = lambda: _Network(*shape, self.options.units)
         self.learned["weights"] = fit_network(self._build, loss, *samples, self.options, context)
 
     def predict(self, experiment: Experiment, moments: Moments) -> Array:
         last = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
-        usual, seen = self.prior.ready_time(experiment), last >= 0
-        output, w = np.zeros(len(moments)), self.learned["weights"]
-        if seen.any():
-            a = self._arrays(experiment, usual, moments.piece[seen], 0 * last[seen], last[seen])
-            hidden = (
-                a["looks"] @ w["looks"].reshape(-1, self.options.units)
-                + a["clock"] @ w["clock.weight"].T
-                + w["clock.bias"]
-            )
-            output[seen] = (
-                (hidden * (1 + np.tanh(hidden / 2)) / 2) @ w["output.weight"][0]
-                + w["output.bias"]
-                + 0.2 * ((a["looks"] @ w["direct"].reshape(-1, 3)) * a["stage"]).sum(1)
-            )
-        ready = (
-            self.prior.share
-            * usual[moments.piece]
-            * np.exp(_FURTHEST * np.tanh(output / _FURTHEST))
-        )
+        usual, correction = self.prior.ready_time(experiment), np.zeros(len(moments))
+        seen = np.flatnonzero(last >= 0) if "weights" in self.learned else []
+        for start in range(0, len(seen), _MOST_SAMPLES):
+            own = seen[start : start + _MOST_SAMPLES]
+            rows = self._rows(experiment, usual, moments.piece[own], 0 * own, last[own])
+            samples = Samples(len(own), self._arrays(rows))
+            correction[own] = apply_network(self._network, _correction, samples)
+        ready = usual[moments.piece] * self._ready(correction, np)
         return ready - self.prior.elapsed(experiment, moments)
 
-    def _looks(self, experiment: Experiment) -> Array:
-        columns = [
-            np.log(experiment[n] + 1e-3) if n in _SIZES else experiment[n]
-            for n in self.learned["features"]
-        ]
-        looks = carried_forward(np.stack(columns, axis=-1), experiment["frame_time"])
-        if self.pictures:
-            looks = np.concatenate(
-                [looks, experiment[self.pictures.variable] @ self.learned["components"]], axis=-1
-            )
-        return looks
+    def _ready(self, correction: Any, library: Any) -> Any:
+        """From the start of the clock, in the prior's ready times."""
+        correction = correction.clip(-_FURTHEST, _FURTHEST)
+        known = self.options.start == "known"
+        return library.exp(correction) if known else self.prior.share + correction
 
-    def _samples(self, experiment: Experiment, seed: int) -> Samples:
-        time, ready = experiment["frame_time"], experiment["ready_time"]
-        late = np.isnan(ready)
-        end = np.where(late, last_seen(experiment), ready)
-        piece, last = np.nonzero(np.isfinite(time))
-        first = 0 * last
+    def _lessons(self, experiment: Experiment, random: np.random.Generator) -> Index:
+        """The piece, first frame and last frame of each stretch of a series to learn from."""
+        time, (end, _) = experiment["frame_time"], self.prior.outcomes(experiment)
+        piece, last = np.nonzero(np.isfinite(time + end[:, None]))
+        lessons = np.array([piece, 0 * piece, last])
         if self.options.start == "unknown":
-            before = np.maximum((time <= end[:, None]).sum(axis=1), 1)
-            piece, last = np.tile(piece, _CUTS), np.tile(last, _CUTS)
-            first = np.random.default_rng(seed).integers(before[piece])
-            piece, first, last = (each[first <= last] for each in (piece, first, last))
-        past = time[piece, last] - end[piece]
-        far = past > window(end[piece])
-        kept = ~far | (np.random.default_rng(seed).random(len(far)) < 0.25)
-        piece, first, last, far = (each[kept] for each in (piece, first, last, far))
-        usual = self.prior.ready_time(experiment)
-        start = time[piece, first] if self.options.start == "unknown" else 0
-        target = np.where(far, time[piece, last] - window(end[piece]), end[piece]) - start
-        counted = np.column_stack([np.where(far, 0, -np.inf), np.where(late[piece], 0, np.inf)])
-        arrays = self._arrays(experiment, usual, piece, first, last)
-        return Samples(len(piece), arrays | {"ready": target / usual[piece], "counted": counted})
+            before = np.maximum((time < end[:, None]).sum(axis=1), 1)[piece]
+            reach = np.r_[np.tile(before, _CUTS - 1), np.isfinite(time).sum(axis=1)[piece]]
+            lessons = np.tile(lessons, _CUTS)
+            lessons[1] = random.integers(reach)
+            lessons = lessons[:, lessons[1] <= lessons[2]]
+        return random.permutation(lessons, axis=1)[:, :_MOST_SAMPLES]
 
-    def _arrays(
+    def _answered(self, experiment: Experiment, piece: Index, first: Index, last: Index) -> Samples:
+        time, usual = experiment["frame_time"], self.prior.ready_time(experiment)
+        end, unfinished = (each[piece] for each in self.prior.outcomes(experiment))
+        rows = self._rows(experiment, usual, piece, first, last)
+        start = self._start(experiment, piece, first)
+        ready = (end - start) / usual[piece]
+        if "stagewise" not in self.learned:
+            known = self.options.start == "known"
+            answers = (
+                np.log(ready.clip(math.exp(-_FURTHEST))) if known else ready - self.prior.share
+            )
+            self.learned["stagewise"] = fit_stagewise(rows, answers, unfinished)
+        # Long after the moment, it is enough to know that it is well past.
+        well_past = (time[piece, last] - window(end) - start) / usual[piece]
+        counted = [np.where(well_past > ready, 0, -np.inf), np.where(unfinished, 0, np.inf)]
+        answers = {"ready": np.maximum(ready, well_past), "counted": np.transpose(counted)}
+        return Samples(len(piece), self._arrays(rows) | answers)
+
+    def _start(self, experiment: Experiment, piece: Index, first: Index) -> Array | float:
+        return 0.0 if self.options.start == "known" else experiment["frame_time"][piece, first]
+
+    def _rows(
         self, experiment: Experiment, usual: Array, piece: Index, first: Index, last: Index
-    ) -> dict[str, Any]:
-        time, learned = experiment["frame_time"], self.learned
-        numbers = histories(self._looks(experiment), time, piece, first, last)
-        looks = numbers.reshape(len(piece), -1)
-        start = time[piece, first] if self.options.start == "unknown" else 0
-        along = np.clip((time[piece, last] - start) / usual[piece], 0, _KNOTS[-1])
-        hats = np.stack([np.interp(along, _KNOTS, row) for row in np.eye(len(_KNOTS))], axis=1)
-        pace = np.log(usual[piece]) - self.prior.learned["log_time"] * 0
-        clock = np.column_stack([along, np.sqrt(along), pace])
-        if "clock" not in learned:
-            learned["clock"] = fit_scaling(clock)
-            learned["shape"] = [*numbers.shape[1:], clock.shape[1]]
-        clock = scaled(clock, learned["clock"])
-        terms = (
-            np.hstack([hats, hats * clock[:, -1:]])
-            if self.options.usual
-            else np.ones((len(piece), 1))
+    ) -> Rows:
+        """The first call, which is for the training pieces, sets the scales."""
+        learned = self.learned
+        course = courses(experiment, partial(self._looks, experiment), piece, first, last)
+        if "least_swing" not in learned:
+            learned["least_swing"] = 0.1 * fit_scaling(swings(course))[0] + 1e-9
+        numbers = described(course, learned["least_swing"])
+        flat = numbers.reshape(len(piece), -1)
+        if "scaling" not in learned:
+            learned |= {"scaling": fit_scaling(flat), "shape": numbers.shape[1:]}
+            learned["usual_time"] = float(np.median(usual[piece]))
+        elapsed = experiment["frame_time"][piece, last] - self._start(experiment, piece, first)
+        return Rows(
+            piece,
+            scaled(flat, learned["scaling"]).reshape(numbers.shape),
+            (elapsed / usual[piece]).clip(0, KNOTS[-1]),
+            np.log(usual[piece] / learned["usual_time"]),
         )
-        if "usual" not in learned:
-            learned["looks"] = fit_scaling(looks)
-            plain = scaled(looks, learned["looks"])
-            learned["usual"] = np.linalg.solve(
-                terms.T @ terms + np.eye(terms.shape[1]), terms.T @ plain
-            )
-            squares = (plain - terms @ learned["usual"]) ** 2
-            learned["spread"] = (
-                np.sqrt((hats.T @ squares + 20 * squares.mean(0)) / (hats.sum(0)[:, None] + 20))
-                + 1e-6
-            )
-            if not self.options.usual:
-                learned["spread"] = 1 + 0 * learned["spread"]
-        looks = (
-            (scaled(looks, learned["looks"]) - terms @ learned["usual"])
-            / (hats @ learned["spread"])
-        ).clip(-6, 6)
-        a = np.minimum(along, 1.5)
-        stage = np.column_stack([1 + 0 * a, a - 0.6, np.abs(a - 0.6) - 0.35]) * self.options.linear
-        return {"looks": looks, "clock": clock, "stage": stage}
+
+    def _looks(self, experiment: Experiment, piece: Index, frame: Index) -> Array:
+        looks = np.array([experiment[name][piece, frame] for name in self.inputs])
+        sizes = [name in _SIZES for name in self.inputs]
+        looks[sizes] = np.log(np.abs(looks[sizes]) + 1e-3)
+        if pictures := self.pictures:
+            embedded = experiment[pictures.variable][piece, frame] @ self.learned["components"]
+            return np.hstack([looks.T, embedded])
+        return looks.T
+
+    def _arrays(self, rows: Rows) -> dict[str, Any]:
+        linear = apply_stagewise(self.learned["stagewise"], rows)
+        clock = [2 * rows.stage - 1.5, 3 * np.sqrt(rows.stage) - 2.5, 3 * rows.pace, 4 * linear]
+        return {"looks": rows.numbers, "clock": np.transpose(clock), "linear": linear}
+
+    def _build(self) -> nn.Module:
+        features, each = self.learned["shape"]
+        return _Network(features, each, self.options.units)
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        return restored(self._build, self.learned["weights"])
+
+
+def _main_components(embeddings: Array, piece: Index, frame: Index, count: int) -> Array:
+    """By embedding's number and component."""
+    drawn = embeddings[piece[:_MOST_PICTURES], frame[:_MOST_PICTURES]]
+    drawn = drawn - drawn.mean(axis=0)
+    return np.linalg.eigh(drawn.T @ drawn)[1][:, -count:].copy()

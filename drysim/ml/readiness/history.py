@@ -1,43 +1,65 @@
-"""How a piece has looked so far, in a few numbers that do not depend on the frame rate."""
+"""How a piece has looked so far, in a few numbers whose meaning and cost are the same at any frame
+rate."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array, Index
+from drysim.ml.experiment.dataset import Array, Experiment, Index
+
+Reader = Callable[[Index, Index], Array]
+"""From pieces and a frame of each, to those frames' features."""
 
 PARTS = 4
+_POINTS_IN_A_PART = 8
+_POINTS = PARTS * _POINTS_IN_A_PART
+_ALONG = np.r_[0, (np.arange(_POINTS) + 0.5) / _POINTS, 1]
+_AVERAGES = np.eye(PARTS + 2).repeat([1, *[_POINTS_IN_A_PART] * PARTS, 1], axis=1)
+_AVERAGES /= _AVERAGES.sum(axis=1, keepdims=True)
+_AT_ONCE = 4096
 
 
-def carried_forward(looks: Array, time: Array) -> Array:
-    """By piece, frame and feature. A value that is missing in a frame is the one before it."""
-    if not (missing := np.isnan(looks))[np.isfinite(time)].any():
-        return looks
-    frames = np.where(missing, 0, np.arange(looks.shape[1])[:, None])
-    return np.take_along_axis(looks, np.maximum.accumulate(frames, axis=1), axis=1)
+def courses(experiment: Experiment, read: Reader, piece: Index, first: Index, last: Index) -> Array:
+    """By question, point and feature, from the frames `first` to `last` of each one's piece.
 
-
-def histories(looks: Array, time: Array, piece: Index, first: Index, last: Index) -> Array:
-    """By question, feature and number, from the frames `first` to `last` of each one's piece.
-
-    The numbers are the mean over that time, and how far from it lie the first frame, the mean of
-    each of `PARTS` equal parts, and the last frame. Values change linearly between frames.
+    The points are the first frame, the mean over each of `PARTS` equal times, and the last frame.
+    Values change linearly between frames, and one that is missing counts as the mean of the rest.
     """
-    areas = np.diff(time)[..., None] * (looks[:, 1:] + looks[:, :-1]) / 2
-    integral = np.concatenate([np.zeros_like(looks[:, :1]), areas.cumsum(axis=1)], axis=1)
-    begin, span = time[piece, first], time[piece, last] - time[piece, first]
-    edges = begin[:, None] + span[:, None] * (np.arange(PARTS + 1) / PARTS)
-    # Complex numbers sort by their real part first, so one search serves every piece.
-    keys = np.empty(time.shape, complex)
-    keys.real, keys.imag = np.arange(len(time))[:, None], np.where(np.isnan(time), np.inf, time)
-    own, newest = piece[:, None], last[:, None]
-    before = np.searchsorted(keys.ravel(), own + 1j * edges, "right") - own * time.shape[1] - 1
-    before = np.minimum(before, newest)
-    after = np.minimum(before + 1, newest)
-    into, gap = edges - time[own, before], time[own, after] - time[own, before]
-    rise = (looks[own, after] - looks[own, before]) * (into / np.maximum(gap, 1e-3))[..., None]
-    up_to = integral[own, before] + into[..., None] * (looks[own, before] + rise / 2)
-    oldest, latest = looks[piece, first][:, None], looks[piece, last][:, None]
-    length = (span / PARTS)[:, None, None]
-    parts = np.where(length > 1e-3, np.diff(up_to, axis=1) / np.maximum(length, 1e-3), latest)
-    mean = parts.mean(axis=1, keepdims=True)
-    numbers = np.concatenate([mean, oldest - mean, parts - mean, latest - mean], axis=1)
-    return numbers.transpose(0, 2, 1)
+    time, own = experiment["frame_time"], piece[:, None]
+    begin, end = time[piece, first][:, None], time[piece, last][:, None]
+    at = begin + (end - begin) * _ALONG
+    before = np.minimum(experiment.latest_frame(own, at), last[:, None])
+    after = np.minimum(before + 1, last[:, None])
+    share = (at - time[own, before]) / np.maximum(time[own, after] - time[own, before], 1e-3)
+    cells, wanted = own * time.shape[1] + np.array([before, after]), np.zeros(time.size, bool)
+    wanted[cells] = True
+    distinct = np.flatnonzero(wanted)
+    looks, row = read(*np.divmod(distinct, time.shape[1])), np.empty(time.size, np.intp)
+    row[distinct] = np.arange(len(distinct))
+    parts = []
+    for start in range(0, len(piece), _AT_ONCE):
+        rows = slice(start, start + _AT_ONCE)
+        earlier, later = looks[row[cells[:, rows]]]
+        values = earlier + share[rows, :, None] * (later - earlier)
+        if np.isnan(values).any():
+            known = np.ma.masked_invalid(values)
+            values = np.where(known.mask, known.mean(axis=1, keepdims=True).filled(np.nan), values)
+        parts.append(_AVERAGES @ values)
+    return np.concatenate(parts)
+
+
+def swings(course: Array) -> Array:
+    """By question and feature: how much it has moved."""
+    return course.std(axis=1)
+
+
+def described(course: Array, least_swing: Array) -> Array:
+    """By question, feature and number: where it began, how far it has moved, and by what path.
+
+    Pieces differ in how much they shrink or darken in all, whatever their pace. The pace shows in
+    the path's shape, so that is given free of its size.
+    """
+    swing = (swings(course) + least_swing)[:, None]
+    path = (course - course.mean(axis=1, keepdims=True)) / swing
+    numbers = [course[:, :1], np.log(swing), course[:, -1:] - course[:, :1], path]
+    return np.concatenate(numbers, axis=1).transpose(0, 2, 1)

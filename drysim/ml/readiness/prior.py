@@ -27,18 +27,18 @@ _EFFECTS = {
 _FURTHER_EFFECT = (0.0, 0.3)
 """Of one deviation of a setting that no law is known for: the value assumed, and its deviation."""
 _LOG_SCATTER = (math.log(0.2), 0.7)
+_UNRECORDED = {"auto": (-4.0, 2.0), "never": (-1e3, 1.0), "unknown": (30.0, 0.1)}
+"""The log of the odds that a piece's ready time was not recorded."""
 _WORTH_OF_A_BATCH = 4
 """Its pieces share its faults, so together they count as at most this many."""
 
 
-class Start(Table):
+class PriorOptions(Table):
     start: Literal["known", "unknown"] = "known"
     """`unknown` if a series may begin at any moment of the process."""
-
-
-class PriorOptions(Start):
-    blank: Literal["never", "unknown"] = "never"
-    """What an empty ready time means: not ready by the last photo or weighing, or not recorded."""
+    blank: Literal["auto", "never", "unknown"] = "auto"
+    """What an empty ready time means: `never` is not ready by the last photo or weighing, and
+    `unknown` is not recorded. `auto` takes the likelier for each piece."""
 
 
 class ReadyPrior(Forecaster):
@@ -56,24 +56,35 @@ class ReadyPrior(Forecaster):
             "reference": [float(np.nanmean(train[name])) for name in names],
             "spread": [float(np.nanstd(train[name])) for name in names],
         }
-        ready = train["ready_time"]
-        late = np.isnan(ready) & (self.options.blank == "never")
-        time = np.where(late, last_seen(train), ready)
-        if not (used := time > 0).any():
-            raise InputError(f"Too few pieces of {train.name} have a ready time. Add some.")
+        blank = np.isnan(train["ready_time"])
+        time = np.where(blank, last_seen(train), train["ready_time"])
+        if not ((used := time > 0) & ~blank).any():
+            raise InputError(f"Too few batches of {train.name} have a ready time. Add some.")
         _, batch, sizes = np.unique(train["batch"], return_inverse=True, return_counts=True)
         weights = np.minimum(_WORTH_OF_A_BATCH / sizes[batch], 1)[used]
-        terms, late, log_time = self._terms(train)[used], late[used], np.log(time[used])
-        beliefs = [(log_time.mean(), 10.0), _LOG_SCATTER, *map(_belief, names)]
-        assumed, deviation = np.transpose(beliefs)
+        terms, blank, log_time = self._terms(train)[used], blank[used], np.log(time[used])
+        beliefs = [(log_time[~blank].mean(), 10.0), _LOG_SCATTER, _UNRECORDED[self.options.blank]]
+        assumed, deviation = np.transpose([*beliefs, *map(_belief, names)])
 
         def misfit(values: Array) -> float:
-            z = (log_time - values[0] + terms @ values[2:]) / math.exp(values[1])
-            each = np.where(late, -log_ndtr(-z), z**2 / 2 + values[1])
+            middle, log_scatter, odds = values[:3]
+            z = (log_time - middle + terms @ values[3:]) / np.exp(log_scatter)
+            each = np.where(blank, -np.logaddexp(odds, log_ndtr(-z)), z**2 / 2 + log_scatter)
+            each += np.logaddexp(0, odds)
             return weights @ each + (((values - assumed) / deviation) ** 2).sum() / 2
 
-        found = minimize(misfit, assumed, method="L-BFGS-B").x
-        self.learned |= {"log_time": found[0], "scatter": math.exp(found[1]), "effects": found[2:]}
+        found = minimize(misfit, assumed, method="L-BFGS-B", jac="3-point").x
+        self.learned |= dict(zip(("log_time", "log_scatter", "odds"), found[:3], strict=True))
+        self.learned["effects"] = found[3:]
+
+    def outcomes(self, experiment: Experiment) -> tuple[Array, Array]:
+        """By piece: its ready time, or NaN if that was not recorded; and whether the time is only
+        that at which it was last seen, not yet ready."""
+        ready, seen = experiment["ready_time"], last_seen(experiment)
+        z = np.log(np.maximum(seen, 1e-9) / self.ready_time(experiment))
+        chance = log_ndtr(-z / math.exp(self.learned["log_scatter"]))
+        unfinished = np.isnan(ready) & (seen > 0) & (chance > self.learned["odds"])
+        return np.where(unfinished, seen, ready), unfinished
 
     def ready_time(self, experiment: Experiment) -> Array:
         """By piece: the median, from the start of drying [s]."""
