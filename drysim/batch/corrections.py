@@ -1,5 +1,6 @@
 """A calibration: what measurements changed in a dryer and its materials, and the file of that."""
 
+import json
 import math
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -81,7 +82,7 @@ class Tested(Table):
 class MaterialRate(Table):
     """A factor on the pace of a material's curve or, in the diffusion model, on its diffusivity."""
 
-    name: str
+    name: Annotated[str, Field(min_length=1)]
     model: Annotated[Literal["thin-layer", "diffusion"], Lower] = "thin-layer"
     rate: Estimate
     tested: Tested | None = None
@@ -124,14 +125,18 @@ class Calibration(Table):
         path = Path(file).expanduser()
         path = path / FILE_NAME if path.is_dir() else path
         content = read_toml(path)
-        for key in (key for key in content if key.lower() == "format_version"):
-            check_format_version(content[key], FORMAT_VERSION, path)
+        versions = [value for key, value in content.items() if key.lower() == "format_version"]
+        if not versions:
+            raise InputError(f"{path} has no format_version. Make it with 'drysim calibrate'.")
+        check_format_version(versions[0], FORMAT_VERSION, path)
         return validate(cls, content, path)
 
     def save(self, file: str | PathLike[str]) -> None:
         with atomic_file(Path(file).expanduser()) as draft:
-            content = tomli_w.dumps(self.model_dump(exclude_none=True))
-            draft.write_text(_PREAMBLE + content, encoding="utf-8")
+            content = tomli_w.dumps(self.model_dump(exclude_none=True, exclude={"correlation"}))
+            # On one line, which tomli-w would spread over one for each number.
+            correlation = f"correlation = {json.dumps(self.correlation)}\n"
+            draft.write_text(_PREAMBLE + correlation + content, encoding="utf-8")
 
     def rate_of(self, product: Product) -> MaterialRate | None:
         key = (product.material.name.casefold(), product.model)

@@ -95,7 +95,7 @@ def import_results(
     progress(Step(f"Laying {len(positions):,} points over the chamber"))
     resampled = resample(positions, values, geometry, mesh, fill)
     trays = datasets.trays_dataset(resampled.fields, geometry)
-    if gap := _uncovered(resampled, trays, geometry):
+    if not fill and (gap := _uncovered(resampled, geometry)):
         raise InputError(
             f"{read[0].source} {gap}. {misfit(read[0], frame, geometry)} If the rest was never "
             "exported, --fill gives it the air of the nearest point."
@@ -182,18 +182,15 @@ def _gathered(
     return positions[kept], values[kept]
 
 
-def _uncovered(resampled: Resampled, trays: xr.Dataset, geometry: Geometry) -> str:
+def _uncovered(resampled: Resampled, geometry: Geometry) -> str:
     """What the points leave out, if that matters."""
-    everywhere = resampled.fields.assign(temperature=resampled.fields["temperature"].fillna(0))
-    wanted = datasets.trays_dataset(everywhere, geometry)["temperature"].count(["x", "z"])
-    shares = (trays["temperature"].count(["x", "z"]) / wanted).values
-    if (shares < _LEAST_COVER).any():
-        return f"covers only {shares.min():.0%} of tray {shares.argmin() + 1}"
+    cover = resampled.fields.assign(temperature=(("x", "y", "z"), resampled.covered))
     if not geometry.trays:
-        middle = datasets.planes_dataset(resampled.fields, geometry, geometry.planes)
-        if (share := float(middle["temperature"].notnull().mean())) < 0.5:
-            return f"covers only {share:.0%} of the chamber"
-    return ""
+        share = float(cover["temperature"].mean())
+        return f"covers only {share:.0%} of the chamber" if share < 0.5 else ""
+    shares = datasets.trays_dataset(cover, geometry)["temperature"].mean(["x", "z"]).values
+    is_short = shares.min() < _LEAST_COVER
+    return f"covers only {shares.min():.0%} of tray {shares.argmin() + 1}" if is_short else ""
 
 
 def _off_the_planes(resampled: Resampled, trays: xr.Dataset) -> list[int]:

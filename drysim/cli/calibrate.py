@@ -61,7 +61,7 @@ def calibrate(
     summary = fit.summary
     if as_json:
         return print_json(summary | {"folder": str(folder)})
-    print_table(*text.series_table(summary["series"]), title=f"Calibration of {summary['dryer']}")
+    print_table(*text.series_table(summary["series"]), title=summary["dryer"])
     print_table(*text.constant_table(summary["constants"]))
     from_batch = Path(os.path.relpath(folder / FILE_NAME, described.path.parent)).as_posix()
     quoted = json.dumps(from_batch, ensure_ascii=False)

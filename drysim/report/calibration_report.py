@@ -18,7 +18,7 @@ _MOST_PANELS = 24
 
 
 def fit_figure(fit: CalibrationFit) -> Figure:
-    """Each series, with the batch before and after. Weighings come first."""
+    """Each series, with the batch before and after. The air comes last."""
     signals = sorted(fit.signals, key=lambda s: s.series.quantity.startswith("air"))[:_MOST_PANELS]
     columns = min(len(signals), 3)
     rows = math.ceil(len(signals) / columns)

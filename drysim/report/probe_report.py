@@ -36,6 +36,7 @@ def comparison_figure(summary: dict[str, Any]) -> Figure:
         ends = (min(limits), max(limits))
         parity.plot(ends, ends, "k--", linewidth=0.8)
         parity.set(xlim=ends, ylim=ends, xlabel=f"Measured {label}", ylabel=f"Simulated {label}")
+        parity.locator_params(nbins=5)
         for axes in (by_place, parity):
             axes.ticklabel_format(axis="y", useOffset=False)
     return figure

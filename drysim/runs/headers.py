@@ -30,7 +30,7 @@ def chosen_unit(given: str | None, units: dict, option: str) -> str | None:
 
 def coordinate(header: str) -> tuple[str, str | None] | None:
     """The axis and the unit, if stated, of headers such as `x_mm`, `X [m]` and `x-coordinate`."""
-    said = [word for word in words(header) if word not in _PLACE_WORDS]
+    said = [word for word in dict.fromkeys(words(header)) if word not in _PLACE_WORDS]
     unit = _LENGTH_WORDS.get(said[-1]) if len(said) > 1 else None
     said = said[:-1] if unit else said
     if len(said) == 2 and said[0] == "points" and said[1] in ("0", "1", "2"):  # ParaView's

@@ -7,8 +7,6 @@ and Raad (2008), J. Fluids Eng. 130, 078001. Mesh 1 is the finest.
 import math
 from dataclasses import dataclass
 
-from scipy.optimize import brentq
-
 from drysim.errors import InputError
 
 MONOTONE, OSCILLATORY, DIVERGENT = "monotone", "oscillatory", "divergent"
@@ -38,6 +36,8 @@ def mesh_error(
 ) -> MeshError:
     """`r21` and `r32` are ratios of cell sizes, the coarser over the finer. A change between meshes
     that is within `noise`, the error of the iteration, says nothing about the order."""
+    from scipy.optimize import brentq  # slow to import
+
     if not (r21 > 1 and r32 > 1):
         raise InputError("Each mesh must be finer than the last. Lower mesh.cell_mm.")
     e21, e32 = middle - fine, coarse - middle

@@ -82,6 +82,11 @@ def test_another_wall_loss_gives_the_heater_power_and_air_of_a_new_solve(small):
     assert batch.data["heater_power"][-1] == pytest.approx(solved, rel=0.03)
     assert coarse.flow.run.summary["heater"]["power_w"] < 0.85 * solved
     assert batch.summarise(samples=0)["energy_imbalance"] < 1e-3
+    # OpenFOAM has the described walls, so a moment's sources must take the rest out.
+    described = coarse.flow.run.summary["heater"]["power_w"]
+    assert batch.moment(29 * 3600).heat.sum() == pytest.approx(described, rel=0.02)
+    insulated = dryer.with_changes({"walls": {"heat_loss_w_m2k": 1}})
+    assert insulated.calibration.wall_loss_w_k.value == pytest.approx(true.network.wall_loss / 2)
     there_and_back = batch.scenario.flows[0][1].with_wall_loss(coarse.network.wall_loss)
     assert there_and_back.heat == pytest.approx(coarse.network.heat, abs=1e-8)
 
@@ -113,7 +118,7 @@ def test_an_energy_meter_gives_a_wall_loss_that_was_described_as_none(table):
     truth = mixed(heater_w=2000, wall_loss_w_k=6)
     hours = np.arange(0, 9, 2)
     meter = [1234 + truth.accounts.energy_until(3600 * hour) for hour in hours]
-    fit = calibrate(mixed(heater_w=2000), table({"time (h)": hours, "Meter (kWh)": meter}))
+    fit = calibrate(mixed(heater_w=2000), table({"time (h)": hours, "Meter (k Wh)": meter}))
     assert fit.constants[0]["value"] == pytest.approx(6, rel=0.05)
 
 

@@ -159,6 +159,7 @@ def test_planes_of_temperature_alone_as_in_the_peel_paper(cli, small_dryer, tmp_
 
     run = drysim.cfd.Run(tmp_path / "run")
     assert abs(run.trays.temperature - warmth(run.trays.x, run.trays.y, run.trays.z)).mean() < 0.02
+    assert run.trays.region.min() == 1
     assert run.trays.speed.isnull().all() and run.tray_table["speed_mean_m_s"].isna().all()
     assert run.sample(0.1, 0.3, 0).temperature.item() == pytest.approx(
         warmth(0.1, 0.3, 0), abs=0.02

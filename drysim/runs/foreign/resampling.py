@@ -31,6 +31,8 @@ _MOST_PLANE_CELLS = 4_000_000
 @dataclass(frozen=True)
 class Resampled:
     fields: xr.Dataset
+    covered: Array
+    """By cell: 1 if the source has points there, and 0 in a gap."""
     level: str
     planes: tuple[float, ...] = ()
     """The heights that the source holds, if it holds only planes."""
@@ -47,7 +49,8 @@ class Scatter:
         self._usual_gap = 1.5 * size ** (1 / points.shape[1])
 
     def at(self, targets: Array, fill: bool) -> Array:
-        """NaN further from the points than they are from each other, unless `fill` is set."""
+        """The values, and a last column that is 0 further from the points than they are from each
+        other. There the nearest one counts, but beyond them all only if `fill` is set."""
         found = np.empty((len(targets), self._values.shape[1]))
         distance, nearest = self._tree.query(targets)
         found[:] = self._values[nearest]
@@ -61,8 +64,9 @@ class Scatter:
             chosen = between[start : start + _AT_ONCE]
             found[chosen] = self._fitted(targets[chosen])
         if not fill:
-            found[is_far] = np.nan
-        return found
+            low, high = self._tree.mins - self._usual_gap, self._tree.maxes + self._usual_gap
+            found[is_far & ((targets < low) | (targets > high)).any(axis=1)] = np.nan
+        return np.column_stack([found, ~is_far])
 
     def _fitted(self, targets: Array) -> Array:
         distance, near = self._tree.query(targets, list(range(1, self._count + 1)))
@@ -102,16 +106,19 @@ def resample(
     if planes := _planes(positions, geometry):
         return _from_planes(positions, values, geometry, planes, fill)
     mesh = Mesh(geometry, level) if level else _mesh_for(len(positions), geometry)
-    centres, found = lattice(*mesh.centres)[mesh.air], np.full((*mesh.air.shape, 5), np.nan)
+    centres, found = lattice(*mesh.centres)[mesh.air], np.full((*mesh.air.shape, 6), np.nan)
     if geometry.chamber.mesh.two_dimensional:
         positions = positions + np.array([0, 0, centres[0, 2]])
     scatter = Scatter(positions, values, [*geometry.plates, *geometry.partitions])
     found[mesh.air] = scatter.at(centres, fill)
-    return Resampled(_dataset(mesh.lines, found, Cells.of_mesh(mesh).barrier), mesh.level)
+    return _resampled(mesh.lines, found, Cells.of_mesh(mesh).barrier, mesh.level)
 
 
-def _dataset(lines: Lines, values: Array, barrier: NDArray[np.uint8]) -> xr.Dataset:
-    return cells_dataset(lines, values[..., 0], values[..., 1], values[..., 2:], barrier)
+def _resampled(
+    lines: Lines, values: Array, barrier: NDArray[np.uint8], level: str, *planes: float
+) -> Resampled:
+    fields = cells_dataset(lines, values[..., 0], values[..., 1], values[..., 2:5], barrier)
+    return Resampled(fields, values[..., 5], level, planes)
 
 
 def _mesh_for(count: int, geometry: Geometry) -> Mesh:
@@ -171,7 +178,7 @@ def _from_planes(
     floor, ceiling = geometry.bounds.low[1], geometry.bounds.high[1]
     y_lines = np.r_[min(floor, thin[0] - SAME_PLACE), thin, max(ceiling, thin[-1] + SAME_PLACE)]
     barrier = np.zeros(found.shape[:3], np.uint8)
-    return Resampled(_dataset((x_lines, y_lines, z_lines), found, barrier), "planes", (*heights,))
+    return _resampled((x_lines, y_lines, z_lines), found, barrier, "planes", *heights)
 
 
 def _plane_lines(geometry: Geometry, layers: int) -> list[Array]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from drysim.chamber.grid import Array
 from drysim.errors import InputError
-from drysim.kinetics.timeline import fill_down
 from drysim.runs.foreign.points import Names, Points, pick_values
 from drysim.runs.headers import LENGTH_UNITS, coordinate
 from drysim.tables import Column, Sheet, read_sheets
@@ -52,7 +52,7 @@ def _data_rows(sheet: Sheet) -> Sheet:
         keep[row:], keep[row] = first[row].strip() == "[Data]", False
     for column in sheet.columns:
         if column.words[:1] == ("time",) and column.kind == "number" and keep.all():
-            keep = fill_down(times := column.numbers()) == np.nanmax(times)
+            keep = (times := column.numbers()) == np.nanmax(times)
     if keep.all():
         return sheet
     kept = (replace(c, cells=c.cells[keep], rows=c.rows[keep]) for c in sheet.columns)
@@ -71,7 +71,7 @@ def _planes(column: Column) -> tuple[str, Array, str | None] | None:
         values[row] = float(found[2].replace(",", "."))
     if (unit := first[3].lower()) and unit not in LENGTH_UNITS:
         column.refuse(np.argmax(column.cells != ""), "has no known unit of length.")
-    return first[1].lower(), fill_down(values), unit or None
+    return first[1].lower(), pd.Series(values).ffill().bfill().to_numpy(), unit or None
 
 
 def _sheet_points(sheet: Sheet, named: Names) -> Points:

@@ -122,11 +122,7 @@ class Layout:
             values = np.asarray(column.labels(), dtype=object)
             return values if key == "name" else np.where(column.cells == "", None, values)
         if key in ("tray", "zone"):
-            codes, cells = pd.factorize(column.cells)
-            found = [re.fullmatch(r"\D*?(\d+)(?:[.,]0+)?|\W*", cell.strip()) for cell in cells]
-            if None in found:
-                column.refuse(np.argmax(codes == found.index(None)), f"is no {key}'s number.")
-            numbers = pd.Series(np.array([m and m[1] for m in found], dtype=float)[codes])
+            numbers = pd.Series(_numbers(column, key))
             # With no names, an empty cell repeats the tray above, as merged cells do.
             return (
                 numbers.ffill() if key == "tray" and "name" not in self.columns else numbers
@@ -170,6 +166,16 @@ class Layout:
                 "at the centre of the floor, and y is up.",
             )
         return replace(place, point=point)
+
+
+def _numbers(column: Column, what: str) -> np.ndarray:
+    """Whole numbers, which may follow a word, as in `Tray 3`."""
+    codes, cells = pd.factorize(column.cells)
+    bare = np.array([re.sub(r"^\D*?(?=-?\d)", "", cell) for cell in cells], dtype=object)
+    numbers = replace(column, cells=bare[codes]).numbers()
+    if (broken := numbers % 1 > 0).any():
+        column.refuse(broken.argmax(), f"is no {what}'s number.")
+    return numbers
 
 
 def _is_reading(column: Column) -> bool:

@@ -37,14 +37,16 @@ DESCRIBING_WORDS = {
 
 
 def _last_unit(column: Column, units: dict[str, float]) -> float | None:
-    found = re.search(r"([a-z]+)\W*$", column.header.casefold())
-    return units.get(found[1]) if found and len(column.words) > 1 else None
+    found = re.search(r"((?:(?<![a-z])[km][ _])?[a-z]+)\W*$", column.header.casefold())
+    return units.get(re.sub("[ _]", "", found[1])) if found and len(column.words) > 1 else None
 
 
 def quantity_of(column: Column, bare_is_temperature: bool) -> str:
     """'' if the header does not make it plain."""
     said = set(column.words) - ({"min"} if headers.speed_unit(column.header) == "ft/min" else set())
-    if column.kind != "number" or not said:
+    # Numbers with words after them count too, so that they are refused and not passed over.
+    has_numbers = column.kind == "text" and all(re.match(r"-?\d", c) for c in column.sample[:5])
+    if not (said and (column.kind == "number" or has_numbers)):
         return ""
     role = lab.role(column)
     if role in ("ratio", "db", "wb"):

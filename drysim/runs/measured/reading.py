@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ from drysim.chamber.geometry import Geometry
 from drysim.chamber.grid import Array
 from drysim.errors import InputError
 from drysim.kinetics.columns import TEMPERATURE_UNITS, TIME_UNITS, role
-from drysim.kinetics.timeline import Timeline, fill_down, read_timeline
 from drysim.runs.headers import chosen_unit
 from drysim.runs.measured import quantities as q
 from drysim.runs.measured.places import Layout, Place, place_in, places_of
 from drysim.tables import Column, Sheet, read_sheets, words
+
+if TYPE_CHECKING:
+    from drysim.kinetics.timeline import Timeline
 
 DAY = 86_400.0
 Files = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -132,7 +135,9 @@ def _sheet_series(
             )
 
 
-def _timeline(clocks: list[Column]) -> Timeline:
+def _timeline(clocks: list[Column]) -> "Timeline":
+    from drysim.kinetics.timeline import read_timeline  # slow to import
+
     if all(column.kind == "number" and not column.unit(TIME_UNITS) for column in clocks):
         raise InputError(
             f"{clocks[0].source}: column '{clocks[0].header}' has no unit. Add one, as in "
@@ -145,10 +150,12 @@ def _tare(column: Column, rows: np.ndarray) -> Array:
     values = q.masses(column)
     if len(values) == 1:
         return values
-    return fill_down(values[rows]) if not np.isnan(values[rows]).all() else fill_down(values)[rows]
+    # Often written only once: for each tray, or else for all.
+    own = pd.Series(values[rows]).ffill().bfill()
+    return own.fillna(pd.Series(pd.Series(values).ffill().bfill().to_numpy()[rows])).to_numpy()
 
 
-def _times(timeline: Timeline, rows: np.ndarray) -> Array:
+def _times(timeline: "Timeline", rows: np.ndarray) -> Array:
     seconds = timeline.seconds[rows]
     if (missing := np.isnan(seconds)).any():
         timeline.column.refuse(rows[missing.argmax()], "is missing its time. Add it, or clear it.")
