@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from drysim.air import ZERO_CELSIUS
-from drysim.kinetics.curves import SECONDS
 from drysim.kinetics.model import Array
 from drysim.kinetics.search import block_means
 from drysim.kinetics.study import Study, TreatmentResult
 from drysim.report.kinetics_tables import ratio_name
 from drysim.report.page import new_figure, plain
+from drysim.tables.times import SECONDS
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c6d31")
 _MARKERS = "os^Dv<>P"

@@ -8,9 +8,10 @@ from typing import Any
 from drysim.air import ZERO_CELSIUS
 from drysim.kinetics.conditions import CONDITIONS
 from drysim.kinetics.constants import Constant
-from drysim.kinetics.curves import SECONDS, Curve
+from drysim.kinetics.curves import Curve
 from drysim.kinetics.fitting import Estimate, Fit
 from drysim.kinetics.study import Study, TreatmentResult
+from drysim.tables.times import SECONDS
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]
