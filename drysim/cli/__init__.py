@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from drysim import __version__
-from drysim.cli import batch, cfd, doctor, fit, regions, vision
+from drysim.cli import batch, calibrate, cfd, doctor, fit, ml, regions, sweep, synth, vision, watch
 from drysim.errors import DrysimError, InputError
 
 # Plain help: loading rich would triple the time that `--help` takes.
@@ -17,9 +17,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+cfd.app.command()(sweep.sweep)
 app.add_typer(cfd.app, name="cfd")
 app.add_typer(vision.app, name="vision")
-for _command in (regions.regions, fit.fit, batch.simulate, batch.plan, doctor.doctor):
+for _command in (
+    regions.regions,
+    fit.fit,
+    batch.simulate,
+    batch.plan,
+    calibrate.calibrate,
+    synth.synth,
+    ml.experiment,
+    ml.train,
+    ml.evaluate,
+    ml.predict,
+    watch.watch,
+    doctor.doctor,
+):
     app.command()(_command)
 
 

@@ -6,6 +6,7 @@ from drysim.ml.fitting import train
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model, Prediction
 from drysim.ml.storage import load_model, predict, save_model
+from drysim.ml.watching import Watch, watch
 
 __all__ = [
     "Evaluation",
@@ -13,10 +14,12 @@ __all__ = [
     "Model",
     "Moments",
     "Prediction",
+    "Watch",
     "evaluate",
     "load_model",
     "predict",
     "read_experiment",
     "save_model",
     "train",
+    "watch",
 ]

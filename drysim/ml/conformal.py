@@ -33,7 +33,7 @@ def calibrate(errors: Array, difficulty: Array) -> dict[str, Array]:
         typical = error[known].mean() + 1e-12
         # A little is added, so that errors of nothing do not ask for a scale of nothing.
         sizes = error[known] / typical + 0.02
-        fit = PoissonRegressor(alpha=_RIDGE / known.sum(), solver="newton-cholesky")
+        fit = PoissonRegressor(alpha=_RIDGE / known.sum(), max_iter=1000)
         fit.fit(terms[known, 1:], sizes)
         slopes.append(np.r_[fit.intercept_ + np.log(typical), fit.coef_])
         scores = np.sort(error[known] / np.exp(terms[known] @ slopes[-1]))

@@ -1,7 +1,7 @@
 """Each piece alone on black, and what a pretrained network makes of it. Each is embedded once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -44,6 +44,8 @@ class Pictures:
     encoder: str | None = RESNET
     size: int = 112
     first_only: bool = False
+    optional: bool = field(default=False, repr=False)
+    """Whether the forecaster can do without, where a series has features but no photos."""
 
     @property
     def variable(self) -> str:
@@ -109,6 +111,8 @@ def with_pictures(
     names = ("batch", "name", "series", "place", "x_px", "y_px", "first_photo")
     pieces = pd.DataFrame({name: experiment[name] for name in names})
     series = pieces[np.isfinite(experiment["frame_time"]).any(axis=1)].groupby("series")
+    if pictures.optional and not (series.groups and series.groups.keys() <= {*experiment.sources}):
+        return experiment
     frames = 1 if pictures.first_only else experiment.data.sizes["frame"]
     blank = pictures.of_crops(np.zeros((1, pictures.size, pictures.size, 3), np.uint8))[0]
     if len(pieces) * frames * blank.nbytes > MAX_BYTES:

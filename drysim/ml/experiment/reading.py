@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from drysim.air import ZERO_CELSIUS
-from drysim.errors import InputError, suggest
+from drysim.errors import InputError
 from drysim.kinetics.columns import no_unit
 from drysim.ml.experiment.dataset import SETTINGS, Experiment, build_dataset
 from drysim.ml.experiment.description import Description, read_description
 from drysim.ml.experiment.series import features_of_photos, features_of_table, frames_of
-from drysim.ml.experiment.sheets import TABLE_SUFFIXES, Records, entries, name_key
+from drysim.ml.experiment.sheets import TABLE_SUFFIXES, Records, entries, hint, name_key
 from drysim.ml.experiment.weighings import read_weighings
 from drysim.progress import Progress, Step, silent
 from drysim.tables import words
@@ -64,7 +64,7 @@ def read_experiment(
     pieces = _read_pieces(tables.get("pieces"), batches, names)
     weighings = None
     if weighed and names:
-        known = tables["batches"].index(list(pieces["batch"] + "/" + pieces["name"]), "piece")
+        known = list(pieces["batch"] + "/" + pieces["name"])
         rows = weighed.look_up(
             [f"{b}/{n}" for b, n in names], known, "piece", "the table of pieces"
         )
@@ -84,7 +84,7 @@ def read_experiment(
 
 def _read_batches(table: Records, described: Description) -> tuple[pd.DataFrame, tuple[str, ...]]:
     names = table.labels(table.needed("batch"), fill_down=True)
-    table.index(names, "batch")
+    table.check_distinct(names, "batch")
     further = {}
     for header in described.settings:
         column = table.sheet.column(header)
@@ -134,8 +134,7 @@ def describe_condition(settings: dict[str, float]) -> str:
 
 def _batch_rows(table: Records, batches: pd.DataFrame) -> list[int]:
     names = table.labels(table.needed("batch"), fill_down=True)
-    known = table.index(list(batches["batch"]), "batch")
-    return table.look_up(names, known, "batch", "the table of batches")
+    return table.look_up(names, list(batches["batch"]), "batch", "the table of batches")
 
 
 def _piece_names(table: Records, batches: pd.DataFrame) -> list[tuple[str, str]]:
@@ -153,7 +152,7 @@ def _read_pieces(
     names = _piece_names(table, batches) if table else weighed
     names = names or [(batch, "1") for batch in batches["batch"]]
     if table:
-        table.index([f"{batch}/{name}" for batch, name in names], "piece")
+        table.check_distinct([f"{batch}/{name}" for batch, name in names], "piece")
     own = pd.DataFrame(list(dict.fromkeys(names)), columns=["batch", "name"])
     if len(own) > MAX_PIECES:
         raise InputError(f"{len(own):,} pieces are past the limit of {MAX_PIECES:,}.")
@@ -223,10 +222,10 @@ def _read_series(
     for key, own in groups.items():
         first = own.iloc[0]
         if key not in available:
-            hint = suggest(key, list(available)[:2000]) if available else ""
+            nearest = hint(key, (path.stem for path in available.values()))
             raise InputError(
                 f"Piece '{first['batch']}/{first['name']}' is in series '{first['series']}', which "
-                f"is neither in {photos} nor in {features}. {hint if len(hint) < 300 else ''}"
+                f"is neither in {photos} nor in {features}. {nearest}"
             )
         if own["batch"].nunique() > 1:
             both = " and ".join(own["batch"].unique()[:2])

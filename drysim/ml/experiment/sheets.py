@@ -1,26 +1,35 @@
 """The tables of an experiment, with their columns found by header and put in SI units."""
 
 from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from drysim.errors import InputError, suggest
-from drysim.kinetics.columns import LENGTH_UNITS, MASS_UNITS, TIME_UNITS, in_si, no_unit, role
-from drysim.kinetics.curves import SECONDS
+from drysim.errors import InputError
+from drysim.kinetics.columns import LENGTH_UNITS, MASS_UNITS, in_si, no_unit, role
 from drysim.ml.experiment.dataset import Array
 from drysim.tables import Column, Sheet, read_sheets
 from drysim.tables.column import MISSING, tidy
+from drysim.tables.times import SECONDS_BY_WORD
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+_MOST_COMPARED = 5000
 _FILLER = {"id", "no", "nr", "number", "name", "code", "label"}
 
 
 def name_key(name: str) -> str:
     """Names match whatever their letter case, and `007` matches `7` as a spreadsheet saves it."""
-    key = tidy(name).casefold()
-    return key.lstrip("0") or "0" if key.isdigit() else key
+    parts = tidy(name).casefold().split("/")
+    return "/".join(part.lstrip("0") or "0" if part.isdigit() else part for part in parts)
+
+
+def hint(name: str, known: Iterable[str]) -> str:
+    spelled = {name_key(each): each for each in islice(known, _MOST_COMPARED)}
+    nearest = get_close_matches(name_key(name), spelled, n=1)
+    return f"Did you mean '{spelled[nearest[0]]}'?" if nearest else "Correct the name, or add it."
 
 
 def entries(folder: Path, suffixes: Collection[str] | None = None) -> dict[str, Path]:
@@ -129,25 +138,21 @@ class Records:
         return self._scaled(names, MASS_UNITS, f"{names[0]}_kg")
 
     def duration(self, *names: str) -> Array:
-        seconds = {word: SECONDS[unit] for word, unit in TIME_UNITS.items()}
-        return self._scaled(names, seconds, f"{names[0].replace(' ', '_')}_min")
+        return self._scaled(names, SECONDS_BY_WORD, f"{names[0].replace(' ', '_')}_min")
 
-    def look_up(self, names: list[str], known: dict[str, int], what: str, home: str) -> list[int]:
-        """The row in `home` of each name, where `known` is by `name_key`."""
-        keys = {name: "/".join(map(name_key, name.split("/"))) for name in dict.fromkeys(names)}
-        if strangers := [name for name, key in keys.items() if key not in known]:
+    def look_up(self, names: list[str], known: list[str], what: str, home: str) -> list[int]:
+        """The index in `known`, the names in `home`, of each of `names`."""
+        rows = {name_key(name): row for row, name in enumerate(known)}
+        keys = {name: name_key(name) for name in dict.fromkeys(names)}
+        if strangers := [name for name, key in keys.items() if key not in rows]:
             more = f" Nor are {len(strangers) - 1} more." if len(strangers) > 1 else ""
-            hint = suggest(keys[strangers[0]], list(known)[:2000])
             raise InputError(
                 f"{self.where(names.index(strangers[0]))}: {what} '{strangers[0]}' is not in "
-                f"{home}.{more} {hint if len(hint) < 300 else 'Add it there.'}"
+                f"{home}.{more} {hint(strangers[0], known)}"
             )
-        return [known[keys[name]] for name in names]
+        return [rows[keys[name]] for name in names]
 
-    def index(self, names: list[str], what: str) -> dict[str, int]:
-        """Each name's row by its key. No name may come twice."""
-        rows: dict[str, int] = {}
-        for row, name in enumerate(names):
-            if rows.setdefault("/".join(map(name_key, name.split("/"))), row) != row:
-                raise InputError(f"{self.where(row)}: {what} '{name}' comes twice. Keep one row.")
-        return rows
+    def check_distinct(self, names: list[str], what: str) -> None:
+        if (again := pd.Series(map(name_key, names)).duplicated()).any():
+            row = again.argmax()
+            raise InputError(f"{self.where(row)}: {what} '{names[row]}' comes twice. Keep one row.")

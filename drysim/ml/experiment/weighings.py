@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from drysim.errors import InputError
-from drysim.kinetics.columns import MASS_UNITS, PERCENT, TIME_UNITS, fraction, no_unit, role
+from drysim.kinetics.columns import MASS_UNITS, PERCENT, fraction, no_unit, role
 from drysim.kinetics.moisture import dry_basis
 from drysim.kinetics.timeline import elapsed, read_timeline
 from drysim.ml.experiment.dataset import Array, Index
 from drysim.ml.experiment.sheets import Records
+from drysim.tables.times import TIME_UNITS
 
 _BASES = ("ratio", "db", "wb", "mass")
 _PLAUSIBLE_RATIO = (-0.1, 1.3)

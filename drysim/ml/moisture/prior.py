@@ -169,6 +169,7 @@ class KineticPrior(Forecaster):
         sorption = 0.13 * math.exp(constants.get("log_sorption", 0))
         content = {
             "name": name,
+            "description": "Fitted as the prior of a moisture model. Its rate has no ranges.",
             "curve": {
                 "model": "page",
                 "parameters": {"k": 1, "n": math.exp(constants.get("log_n", 0))},
