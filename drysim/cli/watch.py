@@ -41,6 +41,8 @@ def watch(
     first_photo_min: Annotated[Number, _option("The drying before the first photo.")] = None,
     target_moisture_ratio: TargetRatioOption = None,
     target_moisture_wb: TargetWbOption = None,
+    end_min: Annotated[Number, _option("For colour: when drying will end.")] = None,
+    max_delta_e: Annotated[Number, _option("For colour: a change whose time is wanted.")] = None,
     once: Annotated[bool, typer.Option("--once", help="End after the photos now there.")] = False,
     idle_s: Annotated[Number, _option("End when no photo has come for this long.")] = None,
     until_ready: Annotated[
@@ -89,6 +91,8 @@ def watch(
         first_photo_min=first_photo_min,
         target_moisture_ratio=target_moisture_ratio,
         target_moisture_wb=target_moisture_wb,
+        end_min=end_min,
+        max_delta_e=max_delta_e,
     )
     display = Display(as_json or not (out or sys.stdout.isatty()))
     watcher = watching.watch(
@@ -106,10 +110,13 @@ def watch(
         progress=display.progress,
         **options,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with display.showing(watcher), watcher, suppress(KeyboardInterrupt):
-        for line in watcher:
-            display.show(line)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C.
+    try:
+        with display.showing(watcher), watcher, suppress(KeyboardInterrupt):
+            for line in watcher:
+                display.show(line)
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _as_option(name: str) -> str:

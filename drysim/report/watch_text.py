@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _SHOWN = {
     "moisture": ("moisture_ratio", "target_time_s"),
-    "colour": ("delta_e",),
+    "colour": ("delta_e", "end_delta_e", "limit_time_s"),
     "readiness": ("time_to_ready_s",),
 }
 """What fits on a screen. The lines hold the rest."""

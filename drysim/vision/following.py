@@ -71,7 +71,12 @@ class GrowingFolder:
         self._photos: dict[Path, _File] = {}
         self._table_state: _File | None = None
         self._table_fault: InputError | None = None
+        self._by_name: list[_File] = []
         self._series: list[tuple[_File, float]] = []
+        self._pace = Pace(every_s)
+        self._clue: tuple[int, float] | None = None
+        """Which of `CLUES` times the photos, and its value at time 0."""
+        self._latest_s = 0.0
         self._faults: dict[_File, str] = {}
         """Why each photo that is not in the series, or cannot be decoded, is of no use."""
         self._undecoded: set[_File] = set()
@@ -97,19 +102,19 @@ class GrowingFolder:
     def look(self, settled: bool = False) -> int:
         """Take in what has come, and count the frames at the head of the series that are as they
         were. With `settled`, no writer is waited for."""
-        now, before = time.monotonic(), self._series
+        now, before, count = time.monotonic(), self._series, len(self)
         gone = self._notice_changes(now)
         ripe = [file for file in self._settling.values() if settled or _is_ripe(file, now)]
         for file in ripe:
             self._take_in(self._settling.pop(file.path))
         if len(self._photos) > MAX_PHOTOS:
             raise InputError(f"{self.folder} is over the limit of {MAX_PHOTOS:,} photos.")
-        if ripe or gone:
+        if gone or (ripe and not self._extend(ripe)):
             self._arrange(len(ripe))
         if self._table_fault and (settled or now - self.changed_at > PATIENCE_S):
             raise self._table_fault
-        if before is self._series or before == self._series[: len(before)]:
-            return len(before)
+        if before is self._series or before == self._series[:count]:
+            return count
         pairs = enumerate(zip(before, self._series, strict=False))
         return next((index for index, (old, new) in pairs if old != new), len(self._series))
 
@@ -164,8 +169,30 @@ class GrowingFolder:
         else:
             file.clues = tuple(read(file.path, file.header) for read in timing.CLUES.values())
 
+    def _extend(self, ripe: list[_File]) -> bool:
+        """The usual case, at a cost that does not grow: one photo, which comes after all others."""
+        if len(ripe) > 1 or self._table or self._settling or self._faults or not self._series:
+            return False
+        file, last = ripe[0], self._by_name[-1]
+        if not (file.header and last.header and file.header.shape == last.header.shape):
+            return False
+        if self._interval_s:
+            time_s = len(self._by_name) * self._interval_s
+        elif self._clue and (stamp := file.clues[self._clue[0]]) is not None:
+            time_s = stamp - self._clue[1]
+        else:
+            return False
+        if file.order <= last.order or time_s <= self._latest_s:
+            return False
+        self._by_name.append(file)
+        self._latest_s = time_s
+        self._note_jumps(self._by_name[-_RECENT:])
+        if self._pace.wants(time_s):
+            self._series.append((file, time_s))
+        return True
+
     def _arrange(self, fresh: int) -> None:
-        files = sorted(self._photos.values(), key=attrgetter("order"))
+        self._by_name = files = sorted(self._photos.values(), key=attrgetter("order"))
         faults = {f: why for f, why in self._faults.items() if not f.header or f in self._undecoded}
         seconds: dict[_File, float] | None = None
         if self._table and files:
@@ -185,9 +212,8 @@ class GrowingFolder:
         if seconds is None:
             seconds = self._by_clues(list(shapes), faults)
         series = sorted((pair for pair in seconds.items() if pair[0] in shapes), key=itemgetter(1))
-        if self._every_s:
-            pace = Pace(self._every_s)
-            series = [pair for pair in series if pace.wants(pair[1])]
+        self._latest_s, self._pace = series[-1][1] if series else 0, Pace(self._every_s)
+        series = [pair for pair in series if self._pace.wants(pair[1])]
         self._series, self._faults = series, faults
 
     def _by_table(self, files: list[_File], table: Path) -> dict[_File, float]:
@@ -199,10 +225,14 @@ class GrowingFolder:
         # A photo that is still being written has its turn already.
         waiting = [file for path, file in self._settling.items() if path not in self._photos]
         turns = sorted(files + waiting, key=attrgetter("order")) if waiting else files
-        latest = timing.by_interval([file.path for file in turns[-fresh - _RECENT :]], interval_s)
-        self.time_source = latest.source
-        self._notes += latest.notes
+        self._note_jumps(turns[-fresh - _RECENT :])
         return {file: turn * interval_s for turn, file in enumerate(turns)}
+
+    def _note_jumps(self, files: list[_File]) -> None:
+        if self._interval_s:
+            timed = timing.by_interval([file.path for file in files], self._interval_s)
+            self.time_source = timed.source
+            self._notes += timed.notes
 
     def _by_clues(self, files: list[_File], faults: dict[_File, str]) -> dict[_File, float]:
         """By the clue that tells most photos apart. A stray is left out, and ends nothing."""
@@ -218,10 +248,10 @@ class GrowingFolder:
         if files and len(best) < min(2, max(len(files) - 1, 1)):
             # One photo is at time 0. For more, this says why they cannot be timed.
             timed = timing.by_photos({file.path: file.header for file in files if file.header})
-            self.time_source = timed.source
+            self.time_source, self._clue = timed.source, None
             return {file: timed.seconds[file.path] for file in files}
-        self.time_source = source
         start = 0 if source == timing.ELAPSED else min(best, default=0)
+        self.time_source, self._clue = source, (number, start)
         seconds = {file: stamp - start for stamp, file in reversed(best.items())}
         for file in files if len(seconds) < len(files) else ():
             if file not in seconds:

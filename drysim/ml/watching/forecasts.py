@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ class Forecasts:
         for name in options:
             if not any(name in fields for fields in known.values()):
                 names = [*Conditions.model_fields, *(n for each in known.values() for n in each)]
-                hint = "Leave it out." if name.startswith("target") else suggest(name, names)
+                mistyped = get_close_matches(name, names, cutoff=0.85)
+                hint = suggest(name, names) if mistyped else "Leave it out."
                 raise InputError(f"No {' or '.join(known)} model takes {name}. {hint}")
         self.options = {
             task: {name: value for name, value in options.items() if name in fields}

@@ -43,6 +43,8 @@ class Log:
         """Whether the file held the start of this watch."""
         self.photos: dict[str, str] = {}
         """The checksum of each photo that has its line, in the order of the lines."""
+        self.newest = ""
+        """Of those, the one that was taken last."""
         self.ready: dict[str, Line] = {}
         """The announcement of each piece that an update has called ready."""
         self._said: set[tuple[str, str]] = set()
@@ -91,6 +93,7 @@ class Log:
             self._said.add(_key(line))
             return
         self.photos[line["photo"]] = line["checksum"]
+        self.newest = self.newest if line["late"] else line["photo"]
         for piece in line["pieces"]:
             self._has_seen_a_piece |= piece["seen"]
             if piece["ready"] and piece["piece"] not in self.ready:

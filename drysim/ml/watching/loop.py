@@ -142,7 +142,7 @@ class Watch:
         for note in notes:
             yield from self._say("note", note=note)
         # A late photo's line waits for the later ones, so that the last line is always current.
-        if self._owed and not arrival.behind:
+        if not arrival.behind and (self._owed or (frame and frame.name == log.newest)):
             yield from self._settle()
 
     def _checked(self, frame: Frame) -> str:

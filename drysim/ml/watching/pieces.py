@@ -33,7 +33,7 @@ _IN_SI = {
     "tray": ("tray", 1.0),
     "zone": ("zone", 1.0),
 }
-_MERE_NAMES = ("piece", "batch", "condition", "series", "run")
+_MERE_NAMES = ("piece", "batch", "series", "run")
 _FINDING = ("batch", "name", "place", "x_px", "y_px", "first_photo")
 
 
