@@ -245,7 +245,8 @@ def _score(job: _Job) -> dict[str, Any]:
     model = fit_model(task, job.model, job.train, context, job.inner_folds)
     fit = np.array([model.trust, time.process_time() - started])
     name, parts, trials, pieces = task.outputs[0].name, [], [], []
-    for trial, questions in task.trials(job.test).items():
+    for trial, every in task.trials(job.test).items():
+        questions = every.suited_to(task.make(job.model))
         if not len(moments := questions.moments):
             continue
         answers = model.answer((questions.seen or job.test).blind(), moments)

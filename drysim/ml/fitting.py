@@ -126,7 +126,7 @@ def _inner_context(context: Context, number: int, count: int) -> Context:
 def _ask(
     task: Task, member: Forecaster, unseen: Experiment, index: Any, corrects: bool, too_few: bool
 ) -> _HeldOut | None:
-    if not len((questions := task.calibration(unseen)).moments):
+    if not len((questions := task.calibration(unseen).suited_to(member)).moments):
         return None
 
     def answers(forecaster: Forecaster) -> Array:

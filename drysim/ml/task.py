@@ -30,6 +30,11 @@ class Questions:
     seen: Experiment | None = None
     """The same pieces as these questions see them, if not as they are."""
 
+    def suited_to(self, forecaster: Forecaster) -> "Questions":
+        """Those that it can answer."""
+        kept = forecaster.forecasts | (self.moments.until >= self.moments.time)
+        return Questions(self.moments[kept], self.truth[kept], self.seen)
+
 
 @dataclass(frozen=True)
 class Output:

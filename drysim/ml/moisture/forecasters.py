@@ -38,6 +38,8 @@ class Switches(Table):
     prior: Literal["page", "newton", "none"] = "page"
     photos: bool = True
     cfd: bool = True
+    region: bool = False
+    """The prior already has the air at each position, of which a region is a summary."""
 
 
 class DefaultOptions(Switches, Architecture):
@@ -78,14 +80,14 @@ class _WithPrior(_Learned):
         return experiment if self.options.cfd else experiment.without_run()
 
     def _inputs_for(self, train: Experiment) -> Inputs:
-        return Inputs.of_default(train, self.options.photos)
+        return Inputs.of_default(train, self.options.photos, self.options.region, bool(self.prior))
 
 
 class PaperNetwork(_Learned):
     """The moisture ratio straight from the look of the latest frames, and the region."""
 
     Options = PaperOptions
-    forecasts = 0
+    forecasts = False
 
     def _inputs_for(self, train: Experiment) -> Inputs:
         inputs = Inputs.of_paper(train, self.options.region)
@@ -115,7 +117,7 @@ class PaperNetwork(_Learned):
     def _answered(self, experiment: Experiment, seed: int) -> Samples:
         questions = weighed(experiment)
         moments, now = questions.moments, np.arange(len(questions.moments))[:, None]
-        rows = np.hstack([now, later_rows(moments, self.forecasts, seed)])
+        rows = np.hstack([now, later_rows(moments, _FORECASTS * self.forecasts, seed)])
         until = np.broadcast_to(moments.until[now], rows.shape)
         pairs = Moments(moments.piece[rows].ravel(), moments.time[rows].ravel(), until.ravel())
         asked = self._inputs.of_moments(experiment, pairs, self.prior)
@@ -154,7 +156,7 @@ class CorrectedPrior(_WithPrior, PaperNetwork):
 
     Options = DefaultOptions  # type: ignore[assignment]
     corrects = True
-    forecasts = _FORECASTS
+    forecasts = True
 
     def _loss(self, network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
         ratio, truth = self._ratio(network, tensors, rows), tensors["truth"][rows]
@@ -173,6 +175,7 @@ class Boosting(_WithPrior):
     """Gradient-boosted trees on the default's inputs: the latest frame and the window's mean."""
 
     Options = BoostingOptions
+    forecasts = False
     storable = False
 
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:

@@ -44,13 +44,16 @@ class Inputs:
         return cls(features, (), _regions(train) if region else (), None, 1.0)
 
     @classmethod
-    def of_default(cls, train: Experiment, photos: bool) -> "Inputs":
+    def of_default(cls, train: Experiment, photos: bool, region: bool, prior: bool) -> "Inputs":
+        """With a `prior`, a batch's settings come only through it. A network that sees them
+        learns each training batch's chance differences as their effect."""
         features = tuple(name for name in FOLLOWED if photos and train.has(name))
         further = [n for n in train.settings if n not in ("temperature", "speed", "humidity")]
-        settings = tuple(name for name in (*_AIR, "thickness", *further) if train.has(name))
+        wanted = ("local_speed",) if prior else (*_AIR, "thickness", *further)
+        settings = tuple(name for name in wanted if train.has(name))
         spans = tuple(_usual_change(train, name) for name in features)
         longest = float(np.nanmax(train["weighing_time"]))
-        return cls(features, settings, _regions(train), spans, longest)
+        return cls(features, settings, _regions(train) if region else (), spans, longest)
 
     @property
     def names(self) -> list[str]:

@@ -46,6 +46,11 @@ class Target(Table):
         return wet / (1 - wet) * (1 - start) / start
 
 
+def _of_paper(body: str, title: str, weight_decay: float) -> Recipe:
+    options = {"body": body, "epochs": 24, "learning_rate": 0.01, "weight_decay": weight_decay}
+    return Recipe(PaperNetwork, f"The paper's {title}", options)
+
+
 class Moisture(Task):
     name = "moisture"
     label = "Moisture ratio"
@@ -53,16 +58,11 @@ class Moisture(Task):
     needs = "weighings after the start"
     recipes = {  # noqa: RUF012
         "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior"),
-        "paper": Recipe(PaperNetwork, "The paper's KAN-BiLSTM, from photos and region"),
-        **{
-            body: Recipe(PaperNetwork, f"The paper's {title}", {"body": body})
-            for body, title in {
-                "rnn": "RNN",
-                "gru": "GRU",
-                "lstm": "LSTM",
-                "bilstm": "BiLSTM",
-            }.items()
-        },
+        "paper": _of_paper("kan-bilstm", "KAN-BiLSTM, from photos and region", 0.01),
+        "rnn": _of_paper("rnn", "RNN", 0.01),
+        "gru": _of_paper("gru", "GRU", 0.5),
+        "lstm": _of_paper("lstm", "LSTM", 0.5),
+        "bilstm": _of_paper("bilstm", "BiLSTM", 0.5),
         "page": Recipe(KineticPrior, "Page's curve by time alone", {"air": "none"}),
         "prior": Recipe(KineticPrior, "The kinetic prior alone"),
         "boosting": Recipe(Boosting, "Gradient boosting on the default's inputs"),
@@ -142,7 +142,7 @@ def _curve(
     """The `past` times and, if the model forecasts, even steps after the last; also by piece."""
     last = np.fmax.reduce(past, axis=1, initial=0)[:, None]
     steps = _steps(model, reach)
-    forecasts = all(getattr(member, "forecasts", True) for member in model.members)
+    forecasts = all(member.forecasts for member in model.members)
     time = np.sort(np.hstack([past, np.where((steps > last + 1e-3) & forecasts, steps, np.nan)]))
     return Moments.of(time, np.minimum(time, last)), time
 
