@@ -22,6 +22,12 @@ TargetRatioOption = Annotated[
 TargetWbOption = Annotated[
     float | None, typer.Option(help="For moisture: the target on a wet basis, as in 0.15.")
 ]
+EndOption = Annotated[
+    float | None, typer.Option(help="For colour: when drying will end.  [default: as in training]")
+]
+MaxDeltaEOption = Annotated[
+    float | None, typer.Option(help="For colour: say when this change is reached.")
+]
 _MODEL_HELP = "default, paper or another, with any options: paper:units=16,heads=2."
 _MOST_ROWS = 24
 
@@ -165,6 +171,8 @@ def predict(
     ] = None,
     target_moisture_ratio: TargetRatioOption = None,
     target_moisture_wb: TargetWbOption = None,
+    end_min: EndOption = None,
+    max_delta_e: MaxDeltaEOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Predict for each piece of an experiment, with 90 % intervals. No weighing is read."""
@@ -184,7 +192,10 @@ def predict(
             until_s=None if until_min is None else 60 * until_min,
             progress=progress,
             **given(
-                target_moisture_ratio=target_moisture_ratio, target_moisture_wb=target_moisture_wb
+                target_moisture_ratio=target_moisture_ratio,
+                target_moisture_wb=target_moisture_wb,
+                end_min=end_min,
+                max_delta_e=max_delta_e,
             ),
         )
     if out:

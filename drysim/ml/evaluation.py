@@ -184,7 +184,7 @@ def evaluate(
     else:
         sets.append(chosen.answerable(read_experiment(test, progress=progress)))
         split, left_out = "test", [sorted(set(sets[1]["batch"].tolist()))]
-        masks = [(np.arange(len(sets[0])), np.arange(len(sets[1])))]
+        masks = [(np.full(len(sets[0]), True), np.full(len(sets[1]), True))]
     sides: dict[Pictures | None, list[tuple[Experiment, Experiment]]] = {}
     for pictures in {forecaster.pictures for forecaster in made.values()}:
         full = [with_pictures(each, pictures, progress) for each in sets]

@@ -1,6 +1,7 @@
 """A trained model: its forecasters, its intervals and the range of its training data."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -180,7 +181,7 @@ class Model:
                     f"lacks. Give {wanted}, or train without it."
                 )
 
-    def _outside(self, experiment: Experiment, moments: Moments) -> list[str]:
+    def _outside(self, experiment: Experiment, moments: Moments) -> Any:
         frame = experiment.latest_frame(moments.piece, moments.until)
         flags = {}
         if any(name in FEATURES for name in self.ranges):
@@ -198,11 +199,10 @@ class Model:
             else:
                 values = np.where(frame >= 0, experiment[name][moments.piece, frame], np.nan)
             flags[name] = (values < low - margin) | (values > high + margin)
-        names, table = np.array(list(flags)), np.transpose(list(flags.values()))
-        return [
-            ", ".join(names[row]) if any_ else ""
-            for row, any_ in zip(table, table.any(axis=1), strict=True)
-        ]
+        table = np.column_stack(list(flags.values()))
+        kinds, kind = np.unique(np.packbits(table, axis=1), axis=0, return_inverse=True)
+        chosen = np.unpackbits(kinds, axis=1, count=len(flags))
+        return np.array([", ".join(compress(flags, row)) for row in chosen], dtype=object)[kind]
 
 
 def within_limits(task: Task, values: Array) -> Array:

@@ -133,3 +133,14 @@ def get_task(name: str) -> Task:
 def by_output(values: Array) -> Array:
     """With a second axis, for the outputs."""
     return values[:, None] if values.ndim == 1 else values
+
+
+def first_reaching(time: Array, curve: Array, target: Array) -> Array:
+    """When each row's curve first falls to its target, between its points; NaN if it never does."""
+    below, rows = curve <= target[:, None], np.arange(len(time))
+    after = below.argmax(axis=1)
+    before = np.maximum(after - 1, 0)
+    fall = np.maximum(curve[rows, before] - curve[rows, after], 1e-12)
+    share = ((curve[rows, before] - target) / fall).clip(0, 1)
+    reached = time[rows, before] + share * (time[rows, after] - time[rows, before])
+    return np.where(below.any(axis=1), reached, np.nan)

@@ -89,7 +89,7 @@ def _row_below_key(rows: Rows, key: str) -> int | None:
         ):
             below = rows[index + 1]
             has_units = any(below) and not any(map(_is_measured, below)) and _is_units(below)
-            return index + 1 + (has_units and not below[0])
+            return index + 1 + (has_units and below[0] in MISSING)
     return None
 
 

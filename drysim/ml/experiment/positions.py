@@ -49,7 +49,7 @@ def _air_at(run: Run, tray: float, x: float, z: float, zone: float) -> list[floa
         )
         return [zone, region, *(trays[name].values[point] for name in names)]
     part = tuple(slice(None) if np.isnan(n) else slice(int(n) - 1, int(n)) for n in (tray, zone))
-    region = np.bincount(trays["zone_region"].values[part].ravel()).argmax()
+    region = int(np.bincount(trays["zone_region"].values[part].ravel()).argmax())
     means = [trays[f"zone_{name}"].values[part].mean() for name in names]
     return [zone, np.nan if np.isnan(tray) else float(region), *means]
 

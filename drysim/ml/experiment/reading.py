@@ -73,7 +73,7 @@ def read_experiment(
     notes = [note for table in tables.values() for note in table.notes]
     if unused := sorted(set(batches["batch"]) - set(pieces["batch"])):
         notes.append(f"No piece belongs to batch {', '.join(unused[:12])}.")
-    frames, sources = None, {}
+    frames, sources = None, dict[str, Path]()
     if photos:
         frames, sources, photo_notes = _read_series(folder, pieces, described, progress)
         notes += photo_notes

@@ -22,7 +22,7 @@ _FILLER = {"id", "no", "nr", "number", "name", "code", "label"}
 
 def name_key(name: str) -> str:
     """Names match whatever their letter case, and `007` matches `7` as a spreadsheet saves it."""
-    parts = tidy(name).casefold().split("/")
+    parts = [part.rstrip(".") for part in tidy(name).casefold().split("/")]
     return "/".join(part.lstrip("0") or "0" if part.isdigit() else part for part in parts)
 
 
@@ -72,13 +72,13 @@ class Records:
         return [column for column in found if column.kind != "empty"]
 
     def find(self, test: Callable[[Column], object]) -> Column | None:
-        first, *others = self.all(test) or [None]
-        if first and others and others[0]:
+        found = self.all(test)
+        if len(found) > 1:
             raise InputError(
-                f"{self.source}: '{first.header}' and '{others[0].header}' give the same thing. "
-                "Keep one."
+                f"{self.source}: '{found[0].header}' and '{found[1].header}' give the same "
+                "thing. Keep one."
             )
-        return first
+        return found[0] if found else None
 
     def named(self, *names: str, units: Iterable[str] = ()) -> Column | None:
         """The column whose header is one of `names`, give or take a unit or a word like `no.`."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from drysim.errors import InputError
 from drysim.kinetics.columns import MASS_UNITS, PERCENT, fraction, no_unit, role
@@ -34,7 +35,7 @@ def read_weighings(table: Records, piece: Index, pieces: pd.DataFrame) -> pd.Dat
             pd.Series(np.where(time == 0, values, np.nan)).groupby(piece).transform("mean").values
         )
 
-    def refuse(rows: Array, problem: str) -> None:
+    def refuse(rows: NDArray[np.bool_], problem: str) -> None:
         if rows.any():
             row = np.argmax(rows)
             name = pieces["batch"][piece[row]] + "/" + pieces["name"][piece[row]]

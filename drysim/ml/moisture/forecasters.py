@@ -99,9 +99,9 @@ class PaperNetwork(_Learned):
         assert held_out is not None
         train, held_out = self._seen(train), self._seen(held_out)
         self._choose(self._inputs_for(train))
-        samples = [self._answered(each, context.seed) for each in (train, held_out)]
+        seen, unseen = (self._answered(each, context.seed) for each in (train, held_out))
         self.learned["weights"] = fit_network(
-            self._build, self._loss, *samples, self.options, context
+            self._build, self._loss, seen, unseen, self.options, context
         )
 
     def predict(self, experiment: Experiment, moments: Moments) -> Array:

@@ -13,7 +13,7 @@ from drysim.ml.model import Model
 from drysim.ml.moisture.forecasters import Boosting, CorrectedPrior, PaperNetwork
 from drysim.ml.moisture.prior import KineticPrior
 from drysim.ml.moisture.weighed import later_rows, weighed
-from drysim.ml.task import Output, Questions, Recipe, Task
+from drysim.ml.task import Output, Questions, Recipe, Task, first_reaching
 from drysim.schema import Table
 
 USUAL_TARGET = 0.1
@@ -128,7 +128,7 @@ class Moisture(Task):
         for end in _ENDS:
             curve = np.full(time.shape, np.nan)
             curve[np.isfinite(time)] = answers[f"moisture_ratio{end}"]
-            columns[f"target_time_s{end}"] = _first_reaching(time, curve, target)
+            columns[f"target_time_s{end}"] = first_reaching(time, curve, target)
         return pd.DataFrame(columns | {"outside": now["outside"].to_numpy()})
 
 
@@ -145,17 +145,6 @@ def _curve(
     forecasts = all(member.forecasts for member in model.members)
     time = np.sort(np.hstack([past, np.where((steps > last + 1e-3) & forecasts, steps, np.nan)]))
     return Moments.of(time, np.minimum(time, last)), time
-
-
-def _first_reaching(time: Array, curve: Array, target: Array) -> Array:
-    """When each row's curve first falls to its target, between its points; NaN if it never does."""
-    below, rows = curve <= target[:, None], np.arange(len(time))
-    after = below.argmax(axis=1)
-    before = np.maximum(after - 1, 0)
-    fall = np.maximum(curve[rows, before] - curve[rows, after], 1e-12)
-    share = ((curve[rows, before] - target) / fall).clip(0, 1)
-    reached = time[rows, before] + share * (time[rows, after] - time[rows, before])
-    return np.where(below.any(axis=1), reached, np.nan)
 
 
 TASK = Moisture()
