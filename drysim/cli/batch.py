@@ -69,13 +69,23 @@ def plan(
     """Find where to put what, when to swap trays, and how to heat."""
     from drysim.batch.file import BatchFile
     from drysim.cli.live import live_progress
-    from drysim.plan import Goal, optimise
+    from drysim.plan import optimise
+    from drysim.plan.goals import PlanTable
     from drysim.report import batch_text
     from drysim.schema import validate
 
     described = BatchFile.read(file)
-    goal = validate(Goal, described.tables.plan, f"{described.path}: plan").model_dump()
-    goal["objective"] = objective or goal["objective"]
+    table = validate(PlanTable, described.tables.plan, f"{described.path}: plan")
+    goal = table.goal() | {"objective": objective or table.objective}
+    if table.colour_model and table.max_delta_e:
+        from drysim.ml.colour.limit import colour_limit
+
+        goal["quality"] = colour_limit(
+            described.path.parent / Path(table.colour_model).expanduser(),
+            table.max_delta_e,
+            product=table.colour_product,
+            cautious=table.colour_cautious,
+        )
     folder = _folder(described.path, out, "plan") if report else None
     with live_progress() as progress:
         found = optimise(

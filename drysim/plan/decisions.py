@@ -241,8 +241,9 @@ def all_moves(space: Space, choice: Choice) -> Iterator[Choice]:
 def temperatures(space: Space, choice: Choice, dryness: Dryness) -> Iterator[Choice]:
     """Raise or lower every stage, one stage, or one at the expense of another."""
     goal, count = space.goal, space.goal.temperature_stages
-    assert goal.max_product_temperature_c is not None
-    now = np.array(choice.temperatures or [np.floor(goal.max_product_temperature_c)] * count)
+    limit = goal.max_product_temperature_c
+    guess = np.mean(goal.air_temperature_c) if limit is None else limit
+    now = np.array(choice.temperatures or [np.floor(guess)] * count)
     single = np.eye(count)
     directions = [
         np.ones(count),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,6 +11,7 @@ from drysim.air import ZERO_CELSIUS
 from drysim.batch.accounts import Accounts
 from drysim.batch.schedule import HOUR, AirCelsius
 from drysim.batch.simulation import PATIENCE_HOURS
+from drysim.errors import InputError
 from drysim.kinetics.constants import Lower
 from drysim.schema import Table
 
@@ -22,8 +23,23 @@ QualityLimit = Callable[[Accounts], float]
 """By how much a batch, run until it is dry, breaks a limit; zero or less if it keeps it."""
 
 
+@dataclass(frozen=True)
+class Limit:
+    """A quality limit on a named figure, which a plan then reports."""
+
+    name: str
+    most: float
+    measure: Callable[[Accounts], float]
+    warnings: Callable[[Accounts], list[str]] = lambda accounts: []
+    air_temperature_c: tuple[float, float] | None = None
+    """The settings over which `measure` knows what heat does. The plan may choose among them."""
+
+    def __call__(self, accounts: Accounts) -> float:
+        return self.measure(accounts) - self.most
+
+
 class Goal(Table):
-    """With no `decide`, all is decided that can be: temperature only under a product limit."""
+    """With no `decide`, all is decided that can be: temperature only under a limit."""
 
     objective: Annotated[Objective, Lower] = "time"
     decide: tuple[Annotated[Decision, Lower], ...] | None = None
@@ -39,8 +55,6 @@ class Goal(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if "temperature" in (self.decide or ()) and self.max_product_temperature_c is None:
-            raise ValueError("to decide the temperature, give max_product_temperature_c.")
         if self.air_temperature_c[0] > self.air_temperature_c[1]:
             raise ValueError("air_temperature_c must be [lowest, highest].")
         return self
@@ -49,6 +63,40 @@ class Goal(Table):
         if self.decide is None:
             return decision != "temperature" or self.max_product_temperature_c is not None
         return decision in self.decide
+
+    def under(self, quality: QualityLimit | None) -> Self:
+        """With the decisions and the temperatures that a quality limit opens up."""
+        if self.decides("temperature") and not quality and self.max_product_temperature_c is None:
+            raise InputError(
+                "plan: to decide the temperature, give max_product_temperature_c or a limit on "
+                "colour."
+            )
+        if not isinstance(quality, Limit) or quality.air_temperature_c is None:
+            return self
+        changes: dict[str, Any] = {} if self.decide is not None else {"decide": get_args(Decision)}
+        if "air_temperature_c" not in self.model_fields_set:
+            changes["air_temperature_c"] = quality.air_temperature_c
+        return self.model_copy(update=changes)
+
+
+class PlanTable(Goal):
+    """`[plan]` in a batch file. Its reader turns the keys on colour into a `Limit`."""
+
+    colour_model: Annotated[str, Field(min_length=1)] | None = None
+    max_delta_e: Annotated[float, Field(gt=0)] | None = None
+    colour_product: str | None = None
+    colour_cautious: bool = False
+
+    @model_validator(mode="after")
+    def _check_colour(self) -> Self:
+        given = self.model_fields_set - set(Goal.model_fields)
+        if given and not (self.colour_model and self.max_delta_e):
+            raise ValueError("a limit on colour needs both colour_model and max_delta_e.")
+        return self
+
+    def goal(self) -> dict[str, Any]:
+        """The keywords for `optimise`."""
+        return self.model_dump(include=set(Goal.model_fields), exclude_unset=True)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from drysim.errors import InputError
 from drysim.plan.choices import Choice, Space
 from drysim.plan.comparison import comparison_rows, drawn_times, gain_interval
 from drysim.plan.decisions import DECISIONS, top_for_bottom
-from drysim.plan.goals import OBJECTIVES, Goal, QualityLimit, Score
+from drysim.plan.goals import OBJECTIVES, Goal, Limit, QualityLimit, Score
 from drysim.plan.instructions import instructions
 from drysim.plan.search import Search
 from drysim.progress import Progress, silent
@@ -44,15 +44,36 @@ class Plan:
     """All that were tried and keep the limits."""
     tried: int
     exhaustive: bool
+    limit: Limit | None = None
 
     @property
     def instructions(self) -> list[str]:
-        return instructions(self.batch.scenario, self.scores[PLAN])
+        lines = instructions(self.batch.scenario, self.scores[PLAN])
+        if quality := self.quality:
+            lines.append(
+                "Expect a {name} of up to {plan:.3g}, against {baseline:.3g} in the baseline. The "
+                "limit is {limit:g}.".format(**quality)
+            )
+        return lines
+
+    @cached_property
+    def quality(self) -> dict[str, Any] | None:
+        """The figure that a `Limit` is on, for the plan and for the baseline."""
+        if self.limit is None:
+            return None
+        planned, given = (until_dry(batch.scenario) for batch in (self.batch, self.baseline))
+        return {
+            "name": self.limit.name,
+            "limit": self.limit.most,
+            PLAN: self.limit.measure(planned),
+            BASELINE: self.limit.measure(given),
+            "warnings": self.limit.warnings(planned),
+        }
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         planned, limit = self.scores[PLAN], self.goal.max_product_temperature_c
-        warnings = list(self.batch.summary["warnings"])
+        warnings = [*self.batch.summary["warnings"], *(self.quality or {}).get("warnings", [])]
         if planned.breach:
             hottest = (
                 f" The product reaches {planned.hottest_c:.1f} C." if limit is not None else ""
@@ -77,6 +98,7 @@ class Plan:
                 *(drawn_times(b, SAMPLES) for b in (self.batch, self.baseline))
             ),
             "comparison": comparison_rows(self.scores, BASELINE),
+            "quality": self.quality,
             "batches_tried": self.tried,
             "exhaustive": self.exhaustive,
             "warnings": warnings,
@@ -98,7 +120,8 @@ def optimise(
     `goal` holds the keys of `Goal`. `budget` is the number of batches to try; with none, a problem
     small enough is searched exhaustively.
     """
-    aim, scenario = validate(Goal, {"objective": objective, **goal}, "plan"), baseline.scenario
+    aim = validate(Goal, {"objective": objective, **goal}, "plan").under(quality)
+    scenario = baseline.scenario
     if aim.decides("moves") and len(scenario.schedule.moves) > aim.door_openings:
         raise InputError(
             f"The schedule opens the door {len(scenario.schedule.moves)} times. Raise "
@@ -149,7 +172,8 @@ def optimise(
         chosen, score = scenario, given
     batch = Batch(replace(chosen, schedule=_ending_at(chosen.schedule, score.time)))
     kept = [candidate for candidate in search.scores.values() if not candidate.breach]
-    return Plan(aim, batch, baseline, {PLAN: score} | scores, kept, len(search.scores), exhaustive)
+    scores, limit = {PLAN: score} | scores, quality if isinstance(quality, Limit) else None
+    return Plan(aim, batch, baseline, scores, kept, len(search.scores), exhaustive, limit)
 
 
 def _tidied(search: Search, choice: Choice) -> Choice:

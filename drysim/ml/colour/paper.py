@@ -28,13 +28,13 @@ class PaperOptions(NetworkOptions):
     area: bool = False
     """Whether the piece's area is given too: its crop is scaled to fit, and so hides its size."""
     encoder: str = RESNET
-    width: Annotated[int, Field(ge=1, le=4096)] = 64
-    photo_gain: Annotated[float, Field(gt=0, le=100)] = 0.1
+    width: Annotated[int, Field(ge=1, le=4096)] = 128
+    photo_gain: Annotated[float, Field(gt=0, le=100)] = 0.01
     """The deviation of each of the photo's numbers, where that of a setting is 1."""
     epochs: Annotated[int, Field(ge=1, le=100_000)] = 200
     patience: Annotated[int, Field(ge=1)] = 40
     batch_size: Annotated[int, Field(ge=1)] = 64
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.02
 
 
 class Encoder(nn.Module):

@@ -120,6 +120,7 @@ class ColourPrior(Forecaster):
             "channels": colours.channels,
             "air": names,
             "inputs": [*names, *colours.channels],
+            "usual_air": {name: float(np.nanmean(train[name])) for name in names},
             "usual_first": colours.at_first(colours.channels).mean(axis=0),
         }
         centre, inverse_deviation = fit_scaling(self.terms(train))

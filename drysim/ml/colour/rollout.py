@@ -21,10 +21,11 @@ _MOST_STEPS = 100
 
 class RollOutOptions(NetworkOptions):
     window: Annotated[int, Field(ge=1, le=100)] = 5
-    width: Annotated[int, Field(ge=1, le=1024)] = 16
+    width: Annotated[int, Field(ge=1, le=1024)] = 32
     epochs: Annotated[int, Field(ge=1, le=100_000)] = 15
     epoch_samples: Annotated[int, Field(ge=1)] | None = 2048
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.03
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
+    weight_decay: Annotated[float, Field(ge=0, le=100)] = 0.3
 
 
 class _Stepper(nn.Module):

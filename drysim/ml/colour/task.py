@@ -15,7 +15,7 @@ from drysim.ml.colour.rollout import RollOut
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
-from drysim.ml.moisture.task import _first_reaching as first_reaching
+from drysim.ml.task import first_reaching as first_reaching
 from drysim.ml.task import Output, Questions, Recipe, Task
 from drysim.schema import Table
 
@@ -113,9 +113,9 @@ class Colour(Task):
         unseen = (1 - seen_at / np.maximum(moments.time, 1e-9)).clip(0, 1)
         to_come = np.abs(predicted - seen) * (unseen > 0)
         no_photo = ~colours.has_started(moments.piece, moments.until)
-        return np.column_stack(
-            [np.sqrt(predicted), np.sqrt(to_come), np.sqrt(unseen), seen > 0, no_photo]
-        )
+        # Twice, to let the errors peak sharply where browning is fastest.
+        level = np.sqrt(predicted), np.log(predicted + 0.5)
+        return np.column_stack([*level, np.sqrt(to_come), np.sqrt(unseen), seen > 0, no_photo])
 
     def asked(self, model: Model, experiment: Experiment) -> Moments:
         """Each frame so far, and then the rest of the curve; all from all of those frames."""
