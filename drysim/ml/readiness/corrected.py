@@ -27,6 +27,8 @@ FEATURES = (
 _SIZES = ("area_px", "L_std", "a_std", "b_std", "glcm_contrast")
 _FURTHEST = math.log(8)
 """The correction can put a ready time at most eight times later, or sooner, than its prior."""
+_BEND = 0.05
+"""Of the smooth L1 loss, in the prior's ready times."""
 _CUTS = 6
 """Of each series in training, where the start is unknown. One may fall after the ready moment."""
 _MOST_SAMPLES = 20_000
@@ -36,11 +38,11 @@ _MOST_PICTURES = 2_000
 
 class DefaultOptions(PriorOptions, NetworkOptions):
     encoder: str = RESNET
-    components: Annotated[int, Field(ge=0, le=64)] = 4
+    components: Annotated[int, Field(ge=0, le=64)] = 8
     """Of the encoder's embeddings. With 0, only the measured features are read."""
     units: Annotated[int, Field(ge=1, le=1024)] = 32
-    sparsity: Annotated[float, Field(ge=0, le=100)] = 0.2
-    bend: float = 0.05
+    sparsity: Annotated[float, Field(ge=0, le=100)] = 0.1
+    """How hard the network is pressed to do without each feature."""
     epochs: Annotated[int, Field(ge=1, le=100_000)] = 12
     batch_size: Annotated[int, Field(ge=1)] = 256
     epoch_samples: Annotated[int, Field(ge=1)] | None = 6400
@@ -87,8 +89,9 @@ class CorrectedPrior(Forecaster):
 
     @property
     def pictures(self) -> Pictures | None:
-        used = "components" in self.learned if self.learned else self.options.components
-        return Pictures(self.options.encoder) if used else None
+        """It trains on the features alone if that is all there is, and then never needs more."""
+        used = self.learned.get("embedded", self.options.components)
+        return Pictures(self.options.encoder, optional=not self.learned) if used else None
 
     @property
     def counts_from_first_photo(self) -> bool:
@@ -100,11 +103,14 @@ class CorrectedPrior(Forecaster):
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None
         random, pictures = np.random.default_rng(context.seed), self.pictures
-        self.learned = {"inputs": [name for name in FEATURES if train.has(name)]}
+        self.learned = {
+            "inputs": [name for name in FEATURES if train.has(name)],
+            "embedded": bool(pictures and pictures.variable in train.data),
+        }
         seen, unseen = (self._lessons(each, random) for each in (train, held_out))
         if not (self.inputs and len(seen[0])):
             return
-        if pictures and pictures.variable in train.data:
+        if pictures := self.pictures:
             self.learned["components"] = _main_components(
                 train[pictures.variable], *seen[[0, 2]], self.options.components
             )
@@ -115,7 +121,7 @@ class CorrectedPrior(Forecaster):
         def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
             miss = self._ready(_correction(network, tensors, rows), torch) - tensors["ready"][rows]
             miss = miss.clamp(*tensors["counted"][rows].T)
-            error = functional.smooth_l1_loss(miss, 0 * miss, beta=self.options.bend)
+            error = functional.smooth_l1_loss(miss, 0 * miss, beta=_BEND)
             return error + penalty * network.size() if network.training else error
 
         self.learned["weights"] = fit_network(self._build, loss, *samples, self.options, context)

@@ -54,12 +54,13 @@ def swings(course: Array) -> Array:
 
 
 def described(course: Array, least_swing: Array) -> Array:
-    """By question, feature and number: where it began, how far it has moved, and by what path.
+    """By question, feature and number: where it began and is, how far it moved, and by what path.
 
     Pieces differ in how much they shrink or darken in all, whatever their pace. The pace shows in
     the path's shape, so that is given free of its size.
     """
     swing = (swings(course) + least_swing)[:, None]
     path = (course - course.mean(axis=1, keepdims=True)) / swing
-    numbers = [course[:, :1], np.log(swing), course[:, -1:] - course[:, :1], path]
+    first, last = course[:, :1], course[:, -1:]
+    numbers = [first, last, last - first, np.log(swing), path]
     return np.concatenate(numbers, axis=1).transpose(0, 2, 1)

@@ -17,6 +17,14 @@ def last_seen(experiment: Experiment) -> Array:
     return np.fmax.reduce(times, axis=1, initial=0)
 
 
+def since_first_frame(experiment: Experiment, moments: Moments) -> Array:
+    """Or since the start, where no frame has been seen yet."""
+    if not experiment["frame_time"].size:
+        return moments.time
+    first = experiment["frame_time"][moments.piece, 0]
+    return moments.time - np.where(first <= moments.until + 1e-6, first, 0)
+
+
 def window(ready: Array) -> Array:
     """The paper's last 120 s of a 9 min bake, or the same share of a longer process."""
     return PAPER_WINDOW_S * np.maximum(ready / PAPER_BAKE_S, 1)

@@ -145,7 +145,7 @@ class PaperNetwork(Forecaster):
         seen, unseen = ask(train), ask(held_out)
         if not (len(seen.moments) and len(unseen.moments)):
             raise InputError(
-                f"Too few batches of {train.name} have photos shortly before a ready time. Add more."
+                f"Too few batches of {train.name} have photos just before a ready time. Add some."
             )
         names = list(train.settings) if self.options.settings else []
         self.learned = {

@@ -1,7 +1,7 @@
 """The kinetic prior: the ready time of a piece whose clock runs faster in stronger drying air.
 
-If the air only scales the rate, as it does a thin-layer curve's, then the log of the time to any one
-moisture is linear in the same terms. So ready times alone fit it, and it needs no weighings.
+If the air only scales the rate, as it does a thin-layer curve's, then the log of the time to any
+one moisture is linear in the same terms. So ready times alone fit it, and it needs no weighings.
 """
 
 import math
@@ -15,7 +15,7 @@ from drysim.errors import InputError
 from drysim.kinetics.conditions import CONDITIONS
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.readiness.labels import cut_at_random, last_seen
+from drysim.ml.readiness.labels import cut_at_random, last_seen, since_first_frame
 from drysim.schema import Table
 
 _EFFECTS = {
@@ -98,10 +98,8 @@ class ReadyPrior(Forecaster):
 
     def elapsed(self, experiment: Experiment, moments: Moments) -> Array:
         """Since drying began or, if that is unknown, since the piece's first frame."""
-        if self.options.start == "known" or not experiment["frame_time"].size:
-            return moments.time
-        first = experiment["frame_time"][moments.piece, 0]
-        return moments.time - np.where(first <= moments.until + 1e-6, first, 0)
+        known = self.options.start == "known"
+        return moments.time if known else since_first_frame(experiment, moments)
 
     def predict(self, experiment: Experiment, moments: Moments) -> Array:
         whole = self.share * self.ready_time(experiment)[moments.piece]

@@ -37,7 +37,7 @@ class Rows:
     """The log of the prior's ready time, less that at the usual settings."""
 
     def by_knot(self) -> Iterator[tuple[int, Index, Array, Array]]:
-        """Each knot that has rows, with them, their shares in it, and the terms of their usual look."""
+        """Each knot that has rows: those, their shares in it, and the terms of their usual look."""
         place = np.interp(self.stage, KNOTS, np.arange(len(KNOTS)))
         for knot in range(int(place.min()), int(np.ceil(place.max())) + 1):
             if len(rows := np.flatnonzero(np.abs(place - knot) < 1)):

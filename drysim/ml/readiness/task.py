@@ -12,7 +12,13 @@ from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.readiness.baselines import Clock, Linear
 from drysim.ml.readiness.corrected import CorrectedPrior
-from drysim.ml.readiness.labels import after_ready, before_ready, cut_at_random, in_window
+from drysim.ml.readiness.labels import (
+    after_ready,
+    before_ready,
+    cut_at_random,
+    in_window,
+    since_first_frame,
+)
 from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
 from drysim.ml.readiness.prior import ReadyPrior
 from drysim.ml.task import Output, Questions, Recipe, Task
@@ -68,7 +74,7 @@ class Readiness(Task):
         return time / np.maximum(time + questions.truth, 1e-9)
 
     def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
-        whole = np.maximum(moments.time + predicted, 1.0)
+        whole = np.maximum(since_first_frame(experiment, moments) + predicted, 1.0)
         return np.column_stack([np.log(whole), predicted / whole])
 
     def asked(self, model: Model, experiment: Experiment) -> Moments:
