@@ -127,6 +127,7 @@ def main(length=3000):
             print(f"An update at {size}: {shown(times)}; the slowest {times[:, 0].max():.0f} ms")
         for size in (clip_model.pictures.size, 224):
             new, clip, rest = network_parts(clip_model, small, home / f"clip-{size}", size)
+            clip = np.minimum(clip, CLIP * new)  # In one batch or frame by frame, whichever wins.
             print(f"The encoder on {size} px crops, new frame against clip: {faster(new, clip)}")
             print(f"  with the GRU and transformer: {faster(new + rest, clip + rest)}", flush=True)
         if length >= 100:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from drysim.cli.ml import TargetRatioOption, TargetWbOption, given
+from drysim.cli.ml import EndOption, MaxDeltaEOption, TargetRatioOption, TargetWbOption, given
 from drysim.cli.vision import _BOX, WeightsOption, _option, _pixels
 from drysim.errors import InputError
 
@@ -41,8 +41,8 @@ def watch(
     first_photo_min: Annotated[Number, _option("The drying before the first photo.")] = None,
     target_moisture_ratio: TargetRatioOption = None,
     target_moisture_wb: TargetWbOption = None,
-    end_min: Annotated[Number, _option("For colour: when drying will end.")] = None,
-    max_delta_e: Annotated[Number, _option("For colour: a change whose time is wanted.")] = None,
+    end_min: EndOption = None,
+    max_delta_e: MaxDeltaEOption = None,
     once: Annotated[bool, typer.Option("--once", help="End after the photos now there.")] = False,
     idle_s: Annotated[Number, _option("End when no photo has come for this long.")] = None,
     until_ready: Annotated[

@@ -15,7 +15,7 @@ from drysim.ml.watching.log import Line, as_json
 from drysim.progress import Step
 from drysim.report import watch_text
 
-_LINES_BESIDE_PIECES = 9
+_LINES_BESIDE_PIECES = 8
 
 
 class Display:
@@ -63,7 +63,7 @@ class Display:
             return
         if self._drawn is not self._watch.pieces:
             self._drawn, self._shown = self._watch.pieces, ""
-            most = max(self._console.height - _LINES_BESIDE_PIECES, 3)
+            most = max((self._console.height - _LINES_BESIDE_PIECES) // 2, 3)
             self._body = self._table(most) if self._watch.pieces else Group()
         elif self._shown == self._status:
             return
@@ -77,7 +77,10 @@ class Display:
             is_number = 0 < index < len(header) - 1
             table.add_column(Text(name), justify="right" if is_number else "left", overflow="fold")
         for row, piece in zip(rows[:most], self._watch.pieces, strict=False):
-            table.add_row(*map(Text, row), style="green" if piece["ready"] else None)
+            cells = [Text(cell) for cell in row]
+            for cell in cells:
+                cell.highlight_regex("\n.*", "dim")
+            table.add_row(*cells, style="green" if piece["ready"] else None)
         below = [f"And {len(rows) - most} more pieces."] * (len(rows) > most)
         below += filter(None, [watch_text.outside_line(self._watch)])
         return Group(Text(watch_text.headline(self._watch), "bold"), table, *map(Text, below))

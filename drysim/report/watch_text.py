@@ -1,5 +1,6 @@
 """A watch in words and in one table, for a terminal."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ _SHOWN = {
     "readiness": ("time_to_ready_s",),
 }
 """What fits on a screen. The lines hold the rest."""
+_INTERVAL = re.compile(r" \((\S+) to (\S+)\)")
 
 
 def _horizon(watch: "Watch") -> float:
@@ -34,31 +36,36 @@ def headline(watch: "Watch") -> str:
         parts.append(
             f"{sum(piece['ready'] for piece in watch.pieces)} of {len(watch.pieces)} ready"
         )
-    return ", ".join(parts) + ". Intervals are 90 %."
+    return ", ".join(parts) + ". Below each number, its 90 % interval."
 
 
 def piece_table(watch: "Watch") -> Rows:
-    columns: dict[str, Any] = {"piece": [piece["piece"] for piece in watch.pieces]}
+    """A cell with an interval has it on a second line."""
+    names = [piece["piece"] + " *" * bool(_outside(piece, watch)) for piece in watch.pieces]
+    columns: dict[str, Any] = {"piece": names}
     for task, outlook in watch.outlook.items():
         columns |= {name: outlook[name] for name in outlook if name.startswith(_SHOWN[task])}
-    columns["state"] = [_state(piece, watch) for piece in watch.pieces]
-    return outlook_table(pd.DataFrame(columns), _horizon(watch))
+    columns["state"] = [
+        "READY" if piece["ready"] else "" if piece["seen"] else "not seen" for piece in watch.pieces
+    ]
+    header, rows = outlook_table(pd.DataFrame(columns), _horizon(watch))
+    return header, [[row[0], *(_INTERVAL.sub(_below, cell) for cell in row[1:])] for row in rows]
 
 
-def _state(piece: Mapping[str, Any], watch: "Watch") -> str:
-    said = {
-        "READY": piece["ready"],
-        "not in view": not piece["seen"],
-        "outside training": any(piece[task]["outside"] for task in watch.outlook),
-    }
-    return ", ".join(state for state, holds in said.items() if holds)
+def _below(interval: re.Match[str]) -> str:
+    """A time that is not reached has no end, or neither."""
+    low, high = interval.groups()
+    return "" if low == "-" else f"\nfrom {low}" if high == "-" else f"\n{low}\u2013{high}"
+
+
+def _outside(piece: Mapping[str, Any], watch: "Watch") -> list[str]:
+    return [name for task in watch.outlook for name in piece[task]["outside"].split(", ") if name]
 
 
 def outside_line(watch: "Watch") -> str:
-    listed = (piece[task]["outside"] for piece in watch.pieces for task in watch.outlook)
-    names = [*dict.fromkeys(name for each in listed for name in each.split(", ") if name)]
+    names = [*dict.fromkeys(name for piece in watch.pieces for name in _outside(piece, watch))]
     some = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
-    return f"Outside training, so the intervals may be too narrow: {some}" if names else ""
+    return f"* Outside training, so the intervals may be too narrow: {some}" if names else ""
 
 
 def sentence(watch: "Watch", line: Mapping[str, Any]) -> str:

@@ -136,8 +136,9 @@ class Watch:
                 times = series.experiment()["frame_time"]
                 notes += self._forecasts.pace_notes(float(np.nanmedian(np.diff(times))))
             if log.photos.get(frame.name) != checksum:
+                time_s = float(frame.time_s)
                 late = arrival.behind or frame.name in log.photos
-                about = {"photo": frame.name, "checksum": checksum, "photo_time_s": frame.time_s}
+                about = {"photo": frame.name, "checksum": checksum, "photo_time_s": time_s}
                 self._owed.append(about | {"late": late})
         for note in notes:
             yield from self._say("note", note=note)
@@ -161,11 +162,9 @@ class Watch:
         """Bring the outlook up to date, and write the lines that waited for it."""
         if self._stale:
             experiment = self._series.experiment()
-            self.outlook = self._forecasts.outlooks(experiment)
-            self.pieces = [
-                self._piece(experiment, index, said)
-                for index, said in enumerate(by_piece(self.outlook))
-            ]
+            outlook = self._forecasts.outlooks(experiment)
+            pieces = [self._piece(experiment, *each) for each in enumerate(by_piece(outlook))]
+            self.outlook, self.pieces = outlook, pieces
             self._stale = False
         while self._owed:
             yield from self._say("update", **self._owed.pop(0), pieces=self.pieces)

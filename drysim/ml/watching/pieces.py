@@ -17,7 +17,7 @@ from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.experiment.dataset import SETTINGS, build_dataset
 from drysim.ml.experiment.reading import describe_condition
 from drysim.ml.experiment.series import match_places
-from drysim.ml.experiment.sheets import name_key
+from drysim.ml.experiment.sheets import hint, name_key
 from drysim.schema import Table
 from drysim.tables import words
 
@@ -111,12 +111,9 @@ def listed_pieces(folder: str | Path | Experiment, series: str | None, source: s
     known = [key for key in dict.fromkeys(keys.tolist()) if key]
     wanted = name_key(series or (known[0] if len(known) == 1 else source))
     if wanted not in known:
-        hint = suggest(wanted, known[:2000])
-        raise InputError(
-            f"{experiment.name} has no series '{series or source}'. "
-            + "Name one with --series. " * (not series)
-            + (hint if len(hint) < 300 else f"The first is '{known[0]}'.")
-        )
+        some = f"Name one with --series, such as {names[keys == known[0]][0]}."
+        how = hint(wanted, dict.fromkeys(names)) if series else some
+        raise InputError(f"{experiment.name} has no series '{series or source}'. {how}")
     return Pieces(experiment.take(keys == wanted).with_frames(pd.DataFrame()), listed=True)
 
 
@@ -129,15 +126,14 @@ def found_pieces(conditions: Conditions, name: str, further: Mapping[str, str]) 
     row["temperature"] += ZERO_CELSIUS
     for given, value in (conditions.settings or {}).items():
         if (key := "_".join(words(given))) not in further:
-            hint = suggest(key, further) if further else "Leave it out."
-            raise InputError(f"No model reads a setting '{given}'. {hint}")
+            advice = suggest(key, further) if further else "Leave it out."
+            raise InputError(f"No model reads a setting '{given}'. {advice}")
         row[further[key]] = value
     settings = tuple(n for n in (*SETTINGS, *further.values()) if not np.isnan(row.get(n, np.nan)))
     row |= {"batch": name, "series": name, "name": "1", "x": np.nan, "z": np.nan}
     row["condition"] = describe_condition({setting: row[setting] for setting in settings})
-    table, dryers = pd.DataFrame([row]), {}
-    if conditions.run:
-        table, dryers = _in_run(table, conditions.run)
+    table = pd.DataFrame([row])
+    table, dryers = _in_run(table, conditions.run) if conditions.run else (table, {})
     data = build_dataset(table, settings=settings)
     return Pieces(Experiment(data, name, settings=settings, dryers=dryers), listed=False)
 

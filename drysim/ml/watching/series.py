@@ -93,7 +93,7 @@ class GrowingSeries:
         }
         self._earlier[self.taken] = self._state.fork()
         self.taken += 1
-        measured = frame and self._state.measurer(frame)
+        measured = self._state.measurer(frame) if frame else None
         if not isinstance(measured, Measured):
             return measured
         self._state.in_view = frozenset()

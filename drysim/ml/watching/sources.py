@@ -41,14 +41,17 @@ def from_stream(frames: Iterable[Frame | Skipped]) -> Source:
     def items(log: Log, rewind: Rewind) -> Items:
         if isinstance(frames, Frames):
             yield _times_note(frames.time_source)
-        latest = -float("inf")
+        latest, names = -float("inf"), set[str]()
         for frame in frames:
             if isinstance(frame, Skipped):
                 yield frame
             elif not frame.time_s > latest:
                 yield Skipped(frame.name, "it is not later than the frame before it")
+            elif frame.name in names:
+                raise InputError(f"Two frames are named '{frame.name}'. Give each its own name.")
             else:
                 latest = frame.time_s
+                names.add(frame.name)
                 yield Arrival(frame)
 
     return items

@@ -25,6 +25,7 @@ from drysim.vision.frames import camera_number
 
 Trained = str | Path | Model
 _OWN_TABLES = [f"times{suffix}" for suffix in TABLE_SUFFIXES]
+_HOW_TO_GIVE = " Use an option such as --temperature-c, --run or --setting, or --experiment."
 _CAMERA_INTERVAL_S = 10.0
 """For models that saw no photos in training."""
 
@@ -106,7 +107,12 @@ def watch(
 
     pictures = [model.pictures for model in forecasts.models.values() if model.pictures]
     growing = GrowingSeries(pieces, measuring.measurer(), pictures, name)
-    forecasts.outlooks(growing.blank())  # What is missing or wrong shows now, and not in an hour.
+    for model in forecasts.models.values():
+        try:
+            model.check(pieces.known)
+        except InputError as error:
+            raise InputError(f"{error}{_HOW_TO_GIVE * (experiment is None)}") from None
+    forecasts.outlooks(growing.blank())  # A wrong target shows now, and not in an hour.
     start = {
         "drysim": __version__,
         "source": named,

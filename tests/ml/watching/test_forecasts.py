@@ -1,5 +1,7 @@
 """A watch says what `predict` says of the same photos."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +66,19 @@ def test_options_stand_for_the_experiment(oven, models):
     assert [(p["piece"], p["time_s"]) for p in last["pieces"]] == [(n, 150) for n in "123"]
     oven.assert_as_offline(last, models["moisture"], **target)
     oven.assert_as_offline(last, models["readiness"])
+
+
+def test_a_further_setting_is_given_by_its_header(oven, training):
+    belt = training.assign(setting_belt_speed=training.data["fan_rpm"] / 1000)
+    lab = replace(belt, settings=("temperature", "setting_belt_speed"))
+    model = ml.train("readiness", lab, "prior", inner_folds=2)
+    oven.put(0)
+    options = {"experiment": None, "out": None, "temperature_c": 190.6, "thickness_mm": 6.5}
+    with pytest.raises(InputError, match="Give belt_speed"):
+        oven.watch(model, **options)
+    (update,) = updates(oven.watch(model, settings={"Belt speed": 3}, **options))
+    offline = model.predict(lab.select(batch="c4r01"), until_s=0).outlook["time_to_ready_s"]
+    assert update["pieces"][0]["readiness"]["time_to_ready_s"] == pytest.approx(offline[0])
 
 
 def test_a_position_in_a_run_gives_its_air(peel_lab):
