@@ -79,7 +79,8 @@ def updates(photos, count, models, folder, /, **options):
 def network_parts(model, photos, folder, size):
     """The paper's clip model: its encoder on the new frame, on the whole clip, and the rest."""
     experiment = updates(photos, CLIP, model, folder)[1]
-    measurer, cropper = Photos(**model.about["photos"]).measurer(), Cropper(size)
+    measurer = Photos(**model.about["photos"]).measurer()
+    cropper = Cropper(size, model.pictures.common_scale)
     frames = (vision.Frame("", 0, vision.read_image(photo)) for photo in photos[:CLIP])
     crops = np.array([list(cropper(measurer(frame)).values()) for frame in frames])
     now = experiment["frame_time"][:, -1]

@@ -1,5 +1,6 @@
 """Each piece alone on black, and what a pretrained network makes of it. Each is embedded once."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -24,13 +25,16 @@ _CHUNK = 32
 class Cropper:
     """Crops the pieces of one series, each at the scale of its first frame, so shrinkage shows."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self._spans = size, dict[int, float]()
+    def __init__(self, size: int, common_scale: bool = False) -> None:
+        self._size, self._common_scale, self._spans = size, common_scale, dict[int, float]()
 
     def __call__(self, measured: Measured) -> dict[int, NDArray[np.uint8]]:
         for number, mask in measured.masks.items():
             if number not in self._spans:
-                self._spans[number] = crop_span(mask)
+                span, side = crop_span(mask), min(measured.frame.image.shape[:2])
+                if self._common_scale:  # The photo's short side, halved as the piece allows.
+                    span = max(side / 2 ** max(math.floor(math.log2(side / span)), 0), span / 1.5)
+                self._spans[number] = span
         return {
             number: masked_crop(measured.frame.image, mask, self._size, self._spans[number])
             for number, mask in measured.masks.items()
@@ -46,12 +50,15 @@ class Pictures:
     first_only: bool = False
     optional: bool = field(default=False, repr=False)
     """Whether the forecaster can do without, where a series has features but no photos."""
+    common_scale: bool = field(default=False, repr=False)
+    """Whether pieces are cropped at a scale set by the photo, so that their own size shows."""
 
     @property
     def variable(self) -> str:
         """Its name in an experiment, where it is over piece, frame (or not, if `first_only`) and
         its own axes. A frame that is absent holds zeros."""
-        return f"{self.encoder or 'crop'}_{self.size}{'_first' * self.first_only}"
+        kind = "_first" * self.first_only + "_common" * self.common_scale
+        return f"{self.encoder or 'crop'}_{self.size}{kind}"
 
     def of_crops(self, crops: NDArray[np.uint8]) -> NDArray[Any]:
         """From crops by picture, row, column and channel."""
@@ -129,7 +136,9 @@ def with_pictures(
         make = partial(
             _pictures_of_series, partial(measure_series, source, experiment.photos), pictures
         )
-        found = remembered(source, experiment.photos, repr(pictures), make)
+        found = remembered(
+            source, experiment.photos, repr(pictures) + "common" * pictures.common_scale, make
+        )
         rows = frames_of(own, as_table(found).assign(picture=found["picture"]), source)
         piece, time, picture = (rows[key].to_numpy() for key in ("piece", "time", "picture"))
         frame = experiment.latest_frame(piece, time + 1e-3)
@@ -141,7 +150,7 @@ def with_pictures(
 
 def _pictures_of_series(measure: Callable[..., Arrays], pictures: Pictures) -> Arrays:
     """The series' table, and for each of its rows the index of a picture in `values`, or -1."""
-    cropper, seen, index = Cropper(pictures.size), set[int](), list[int]()
+    cropper, seen, index = Cropper(pictures.size, pictures.common_scale), set[int](), list[int]()
     waiting: list[NDArray[np.uint8]] = []
     finished: list[NDArray[Any]] = []
 

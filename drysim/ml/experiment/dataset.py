@@ -94,6 +94,8 @@ class Experiment:
 
     def blind(self) -> "Experiment":
         """Without weighings and ready times: all that a forecaster may see of a new batch."""
+        if not (self.data.sizes["weighing"] or self.has("ready_time")):
+            return self
         unknown = self.data["ready_time"].copy(data=np.full(len(self), np.nan))
         return replace(self, data=self.data.isel(weighing=slice(0)).assign(ready_time=unknown))
 

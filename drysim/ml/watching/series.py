@@ -61,7 +61,7 @@ class GrowingSeries:
             self._pictures[kind] = np.zeros(
                 (count, int(kind.first_only), *blank.shape), blank.dtype
             )
-        croppers = {kind: Cropper(kind.size) for kind in self._pictures}
+        croppers = {kind: Cropper(kind.size, kind.common_scale) for kind in self._pictures}
         self._state = _State(measurer, croppers, np.zeros(count, np.intp))
         self._earlier: dict[int, _State] = {}
         self._base: Experiment | None = None
