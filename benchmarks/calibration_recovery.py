@@ -115,7 +115,7 @@ def write_measurements(folder, batch, trial, rng, *, meter=False):
 
 
 def unseen_error(batch, truth, trial):
-    """The rms error in moisture ratio, on the trays that were neither weighed nor probed inside."""
+    """The rms error in moisture ratio, on the trays that were not weighed."""
     seconds = np.linspace(0, trial.hours * 3600, 49)
     ours, true = (
         each.data["moisture_ratio"]
@@ -164,7 +164,7 @@ def report(title, table):
     for name in ("walls", "transfer", "rate"):
         off = table[name].abs()
         print(
-            f"  {name:9} determined in {off.count()}, within 10 % in {(off <= 0.1).sum()}, median "
+            f"  {name:9} given in {off.count()}, within 10 % in {(off <= 0.1).sum()}, median "
             f"{off.median():.1%}, worst {off.max():.1%}, interval holds in "
             f"{table[f'{name} held'].sum()}"
         )

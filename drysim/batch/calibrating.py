@@ -35,8 +35,8 @@ DETERMINED, ROUGH, UNDETERMINED = "determined", "rough", "not determined"
 MAX_SERIES = 500
 _PRIOR = 1.0
 """The deviation of each factor's logarithm before any measurement: too wide to pull a fit."""
-_WIDEST = 0.25
-"""The same, up to which a constant is determined: a 90 % interval of a factor 1.5 either way."""
+_NARROW, _WIDEST = 0.16, 0.25
+"""The same, up to which a constant is determined or rough: a factor of 1.3 or 1.5 either way."""
 _LIMIT = np.log(20)
 _NUDGE = 0.03
 _ROUNDS = 3
@@ -359,7 +359,7 @@ def _constant(
     name: str, estimate: Estimate | None, deviation: float, scenario: Scenario
 ) -> dict[str, Any]:
     described = scenario.dryer.network.wall_loss if name == WALL_LOSS else 1.0
-    status = UNDETERMINED if not estimate else DETERMINED if deviation <= _WIDEST else ROUGH
+    status = UNDETERMINED if not estimate else DETERMINED if deviation <= _NARROW else ROUGH
     return {
         "name": name,
         "unit": "W/K" if name == WALL_LOSS else "factor",

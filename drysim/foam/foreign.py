@@ -5,8 +5,12 @@ the case's `libs` never run, and a file that is included is only read.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from drysim.errors import InputError
 from drysim.runs.foreign.meshes import mesh_points, reading
@@ -69,7 +73,21 @@ def read_case(case: Path, named: Names) -> Points:
         for name in set(reader.cell_array_names) - fields:
             reader.disable_cell_array(name)
         regions = [block for block in reader.read().recursive_iterator() if block.n_cells]
+    if len(regions) == 1 and whole >= parts:
+        _restore_digits(regions[0], case / f"{time:g}")
     fluids = [region for region in regions if {"U", "UMean"} & {*region.cell_data.keys()}]
     points = mesh_points(pyvista.MultiBlock(fluids or regions), str(case), named, errors)
     layout = "its processors' folders" if parts > whole else "the whole case"
     return replace(points, units=_SI, notes=(*points.notes, f"Time {time:g}, from {layout}."))
+
+
+def _restore_digits(cells: Any, time: Path) -> None:
+    """VTK rounds to single precision, which is enough to move a boundary between regions. Where a
+    plain binary field agrees with what it read, take that."""
+    for name, rounded in cells.cell_data.items():
+        with suppress(ImportError, OSError, ValueError, KeyError):
+            from drysim.foam.binary import read_field  # PyFoam does not load on every system
+
+            exact = read_field(time / name)["internalField"]
+            if np.array_equal(exact.astype(np.float32), rounded):
+                cells.cell_data[name] = exact.copy()

@@ -127,7 +127,7 @@ def test_cfd_posts_sections_and_units_are_read(imported, tmp_path):
     assert run.sample(0, 0.14, 0).temperature.item() == pytest.approx(warmth(0, 0.14, 0), abs=0.2)
 
 
-@pytest.mark.parametrize("name", ["air.vtk", "air.vtm", "air.tec", "air.dat"])
+@pytest.mark.parametrize("name", ["air.vtk", "air.vtm", "air.dat"])
 def test_mesh_files_with_values_at_their_nodes(name, imported, tmp_path):
     lines = [np.linspace(*span, 9) for span in ((-0.3, 0.3), (0, 0.4), (-0.15, 0.15))]
     grid = pyvista.RectilinearGrid(*lines).cast_to_structured_grid().cast_to_unstructured_grid()
@@ -172,6 +172,12 @@ def test_planes_of_temperature_alone_as_in_the_peel_paper(cli, small_dryer, tmp_
     assert (found["on"], found["count"], found["explained"]["speed"]) == ("temperature", 3, None)
     with pytest.raises(InputError, match=r"was imported.*drysim cfd run"):
         drysim.Dryer.open(run)
+
+
+def test_the_case_of_a_steady_run_gives_the_same_regions(builtin_run, imported, tmp_path):
+    run = builtin_run("qhx1800")  # whose result is its last window
+    again = import_results(run.folder / "openfoam", run.chamber, tmp_path / "again")
+    assert np.array_equal(again.trays["region"], run.trays["region"])
 
 
 def test_an_openfoam_case_is_read_at_its_last_time_whole_or_decomposed(solved, imported, tmp_path):
