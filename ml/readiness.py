@@ -24,6 +24,7 @@ PLAIN = ("clock", "linear", "prior")
 PUBLISHED = "paper:window=last"
 VIDEO = "video:window=last"
 UNKNOWN = "default:start=unknown"
+PAPER_UNKNOWN = "paper:start=unknown"
 DAY = 86400
 PAPER_CANDIDATES = (
     "",
@@ -74,11 +75,13 @@ def _told_the_window(result):
 
 def table_2():
     cookie = lab("cookie")
-    result = evaluated(cookie, ["default", UNKNOWN, "paper", PUBLISHED, VIDEO, *PLAIN])
+    result = evaluated(
+        cookie, ["default", UNKNOWN, "paper", PAPER_UNKNOWN, PUBLISHED, VIDEO, *PLAIN]
+    )
     against = [("default", other, WHOLE_RUN) for other in ("paper", *PLAIN)]
     against += [("default", other, WINDOW) for other in (PUBLISHED, "linear")]
     left = in_window(cookie).truth
-    return scores(result, against=[*against, (UNKNOWN, "paper", CUT)]) | {
+    return scores(result, against=[*against, (UNKNOWN, PAPER_UNKNOWN, CUT)]) | {
         "window, default told of it": _told_the_window(result),
         "window, always its middle": np.abs(left - PAPER_WINDOW_S / 2).mean(),
     }

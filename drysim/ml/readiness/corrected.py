@@ -90,15 +90,16 @@ class CorrectedPrior(Forecaster):
     @property
     def pictures(self) -> Pictures | None:
         """It trains on the features alone if that is all there is, and then never needs more."""
-        used = self.learned.get("embedded", self.options.components)
-        return Pictures(self.options.encoder, optional=not self.learned) if used else None
+        if not self.learned.get("embedded", self.options.components):
+            return None
+        return Pictures(self.options.encoder, optional=not self.learned, common_scale=True)
 
     @property
     def counts_from_first_photo(self) -> bool:
         return self.options.start == "known" and "weights" in self.learned
 
     def met(self, experiment: Experiment, seed: int) -> Experiment:
-        return self.prior.met(experiment, seed)
+        return self.options.as_met(experiment, seed)
 
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None

@@ -1,10 +1,13 @@
 """An experiment's ready times as questions and answers."""
 
+from typing import Literal
+
 import numpy as np
 
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.task import Questions
+from drysim.schema import Table
 
 PAPER_WINDOW_S = 120.0
 PAPER_BAKE_S = 540.0
@@ -60,6 +63,14 @@ def in_window(experiment: Experiment) -> Questions:
 def after_ready(experiment: Experiment) -> Questions:
     """For as long after the moment as the window lasts before it."""
     return _questions(experiment, -window(experiment["ready_time"]), 0)
+
+
+class Start(Table):
+    start: Literal["known", "unknown"] = "known"
+    """`unknown` if a series may begin at any moment of the process."""
+
+    def as_met(self, experiment: Experiment, seed: int) -> Experiment:
+        return experiment if self.start == "known" else cut_at_random(experiment, seed)
 
 
 def cut_at_random(experiment: Experiment, seed: int) -> Experiment:

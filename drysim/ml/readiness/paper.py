@@ -14,8 +14,9 @@ from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
 from drysim.ml.readiness.baselines import settings_of
-from drysim.ml.readiness.labels import PAPER_WINDOW_S, before_ready, in_window, window
+from drysim.ml.readiness.labels import PAPER_WINDOW_S, Start, before_ready, in_window, window
 from drysim.ml.scaling import fit_scaling, scaled
+from drysim.ml.task import Questions
 from drysim.ml.training import Samples, Tensors, apply_network, fit_network, restored
 
 TOKEN = 32
@@ -24,7 +25,7 @@ _SMALL_CNN_SIZE = 32
 _PICTURES_AT_ONCE = 256
 
 
-class PaperOptions(NetworkOptions):
+class PaperOptions(Start, NetworkOptions):
     """The paper states the clip's length, the token's width and the GRU's layers. The transformer's
     size is assumed."""
 
@@ -53,9 +54,10 @@ class PaperOptions(NetworkOptions):
 
     @property
     def pictures(self) -> Pictures:
-        if self.encoder == SMALL_CNN:
-            return Pictures(None, self.size or _SMALL_CNN_SIZE)
-        return Pictures(None if self.fine_tune else self.encoder, self.size or Pictures.size)
+        """At one scale for all pieces: the paper keeps their sizes."""
+        small = self.encoder == SMALL_CNN
+        size = self.size or (_SMALL_CNN_SIZE if small else Pictures.size)
+        return Pictures(None if small or self.fine_tune else self.encoder, size, common_scale=True)
 
 
 class _SmallCnn(nn.Sequential):
@@ -137,6 +139,9 @@ class PaperNetwork(Forecaster):
     def pictures(self) -> Pictures:
         return self.options.pictures
 
+    def met(self, experiment: Experiment, seed: int) -> Experiment:
+        return self.options.as_met(experiment, seed)
+
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None
         if not train.has("frame_time"):
@@ -163,8 +168,7 @@ class PaperNetwork(Forecaster):
             return functional.smooth_l1_loss(answers, truth, beta=bend) / self.learned["answers"][1]
 
         samples = [
-            Samples(len(asked.truth), self._arrays(each, asked.moments) | {"truth": asked.truth})
-            for each, asked in ((train, seen), (held_out, unseen))
+            self._answered(*each, context.seed) for each in ((train, seen), (held_out, unseen))
         ]
         build = partial(self._build, pretrained=True)
         self.learned["weights"] = fit_network(build, loss, *samples, self.options, context)
@@ -177,6 +181,15 @@ class PaperNetwork(Forecaster):
             since = moments.time[seen] - experiment["frame_time"][moments.piece[seen], latest[seen]]
             left[seen] = apply_network(self._network, self._answers, samples) - since
         return left
+
+    def _answered(self, experiment: Experiment, asked: Questions, seed: int) -> Samples:
+        arrays, moments = self._arrays(experiment, asked.moments), asked.moments
+        if self.options.start == "unknown":  # Or else a short clip would mean the start.
+            latest = experiment.latest_frame(moments.piece, moments.time)
+            back = np.random.default_rng(seed).integers(latest + 1)[:, None]
+            places = np.maximum(np.arange(self.options.frames), self.options.frames - 1 - back)
+            arrays["clips"] = np.take_along_axis(arrays["clips"], places, axis=1)
+        return Samples(len(moments), arrays | {"truth": asked.truth})
 
     def _clips(self, experiment: Experiment, moments: Moments) -> tuple[Any, Any]:
         """The pictures that the moments' clips hold, and each clip as their indices."""

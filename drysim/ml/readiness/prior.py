@@ -15,8 +15,7 @@ from drysim.errors import InputError
 from drysim.kinetics.conditions import CONDITIONS
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.readiness.labels import cut_at_random, last_seen, since_first_frame
-from drysim.schema import Table
+from drysim.ml.readiness.labels import Start, last_seen, since_first_frame
 
 _EFFECTS = {
     "local_temperature": "temperature",
@@ -33,9 +32,7 @@ _WORTH_OF_A_BATCH = 4
 """Its pieces share its faults, so together they count as at most this many."""
 
 
-class PriorOptions(Table):
-    start: Literal["known", "unknown"] = "known"
-    """`unknown` if a series may begin at any moment of the process."""
+class PriorOptions(Start):
     blank: Literal["auto", "never", "unknown"] = "auto"
     """What an empty ready time means: `never` is not ready by the last photo or weighing, and
     `unknown` is not recorded. `auto` takes the likelier for each piece."""
@@ -106,7 +103,7 @@ class ReadyPrior(Forecaster):
         return whole - self.elapsed(experiment, moments)
 
     def met(self, experiment: Experiment, seed: int) -> Experiment:
-        return experiment if self.options.start == "known" else cut_at_random(experiment, seed)
+        return self.options.as_met(experiment, seed)
 
     def _terms(self, experiment: Experiment) -> Array:
         """By piece and setting: the change in the log of the rate for one unit of its effect."""
