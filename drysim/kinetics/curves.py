@@ -10,7 +10,6 @@ import numpy as np
 
 from drysim.kinetics.conditions import CONDITIONS
 from drysim.kinetics.model import Array
-from drysim.tables.times import SECONDS as SECONDS
 
 _NUMBERED = re.compile(r"(.*?)[\s_#-]*(?:(?<![a-z])(?:replicate|rep|r))?[\s_#.-]*(\d+)\)?", re.I)
 _CONDITION_IN_NAME = re.compile(

@@ -11,7 +11,6 @@ from drysim.kinetics.across import ConditionFit, Fold, fit_conditions, leave_con
 from drysim.kinetics.calibration import material_from
 from drysim.kinetics.constants import Isotherm
 from drysim.kinetics.curves import (
-    SECONDS,
     Curve,
     Treatment,
     by_conditions,
@@ -35,6 +34,7 @@ from drysim.kinetics.ranking import Ranking, fit_all
 from drysim.kinetics.sorption import Sorption
 from drysim.kinetics.thin_layer import MODELS, ModelLike, distinct_models, is_built_in
 from drysim.schema import validate
+from drysim.tables.times import SECONDS
 
 _USUAL_DRY_FRACTION = 0.2
 _DEFAULT_TARGET_RATIO = 0.1
