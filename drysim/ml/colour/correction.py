@@ -37,6 +37,10 @@ class CorrectedPrior(Forecaster):
     def make_prior(self) -> Forecaster:
         return ColourPrior(PriorOptions(cfd=self.options.cfd))
 
+    @property
+    def counts_from_first_photo(self) -> bool:
+        return bool(self.inputs)
+
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         colours, pieces = self.prior.colours(train), np.arange(len(train))
         always, reads = np.full(len(train), np.inf), self.options.looks and colours.in_lab

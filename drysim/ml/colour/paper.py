@@ -66,6 +66,10 @@ class BasisEncoder(Forecaster):
     def pictures(self) -> Pictures | None:
         return Pictures(self.options.encoder, first_only=True) if self.options.photo else None
 
+    @property
+    def counts_from_first_photo(self) -> bool:
+        return True
+
     def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
         assert held_out is not None
         area = ["area_px"] * (self.options.area and train.has("area_px"))
