@@ -4,9 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
+
+IN_PARALLEL = "PYTEST_XDIST_WORKER" in os.environ
+if IN_PARALLEL:  # Each worker has a core; threads on top of that only fight for it.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -101,9 +106,27 @@ def chamber_file(tmp_path, small_dryer):
 
 
 @pytest.fixture(scope="session")
-def builtin_run(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """A path that `make(path)` has filled, in this worker or in another."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if IN_PARALLEL else base) / "shared"
+
+    def path(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                make(shared / name)
+        return shared / name
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def builtin_run(made_once):
     """Solve a built-in case with OpenFOAM, once for all tests."""
     import drysim
 
-    folder = tmp_path_factory.mktemp("runs")
-    return lambda name, mesh="coarse": drysim.cfd.run(name, folder / f"{name}-{mesh}", mesh=mesh)
+    def run(name, mesh="coarse"):
+        folder = made_once(f"{name}-{mesh}", lambda out: drysim.cfd.run(name, out, mesh=mesh))
+        return drysim.runs.Run(folder)
+
+    return run

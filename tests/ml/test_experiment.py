@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drysim import InputError, vision
-from drysim.ml import read_experiment
+from drysim import InputError, cfd, vision
+from drysim.ml import read_experiment, train
 from drysim.runs import Run
 
 TABLES = {
@@ -167,3 +167,17 @@ def test_the_command_lists_the_batches(cli, folder):
     done = cli("experiment", folder())
     assert done.returncode == 0 and "55 C, 0.5 m/s" in done.stdout
     assert cli("experiment", folder() / "nowhere").returncode == 2
+
+
+def test_an_imported_run_gives_the_same_regions_and_air_to_a_model(builtin_run, folder, tmp_path):
+    run = builtin_run("qhx1800-heated")
+    cfd.export(run, tmp_path / "trays.csv", trays=True)
+    cfd.import_results(tmp_path / "trays.csv", "qhx1800-heated", tmp_path / "imported")
+    lab = folder(pieces="batch,piece,tray,x_mm,z_mm\nA,a,1,-200,50\nA,b,6,0,0\nB,a,12,90,-100\n")
+    found = []
+    for source in (run.folder, "imported"):
+        (lab / "experiment.toml").write_text(f"run = '{source}'")
+        found.append(read_experiment(lab))
+    for name in ("region", "local_speed", "local_temperature"):
+        np.testing.assert_allclose(found[1][name], found[0][name], rtol=1e-5)
+    assert train("moisture", found[1], "prior").inputs[-1] == "region"

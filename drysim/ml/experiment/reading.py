@@ -69,8 +69,8 @@ def read_experiment(
             [f"{b}/{n}" for b, n in names], known, "piece", "the table of pieces"
         )
         weighings = read_weighings(weighed, np.array(rows), pieces)
-    dryers = _join_runs(folder, pieces, tables.get("pieces") or tables["batches"])
     notes = [note for table in tables.values() for note in table.notes]
+    dryers = _join_runs(folder, pieces, tables.get("pieces") or tables["batches"], notes)
     if unused := sorted(set(batches["batch"]) - set(pieces["batch"])):
         notes.append(f"No piece belongs to batch {', '.join(unused[:12])}.")
     frames, sources = None, dict[str, Path]()
@@ -178,13 +178,15 @@ def _read_pieces(
     return pieces
 
 
-def _join_runs(folder: Path, pieces: pd.DataFrame, table: Records) -> dict[str, "Dryer"]:
+def _join_runs(
+    folder: Path, pieces: pd.DataFrame, table: Records, notes: list[str]
+) -> dict[str, "Dryer"]:
     """Add each position's region and air to `pieces`, and open the runs' dryers."""
     if not any(pieces["run"]):
         return {}
     from drysim.batch import Dryer
     from drysim.ml.experiment.positions import JOINED, join_positions
-    from drysim.runs.folder import RESPONSE, Run
+    from drysim.runs import Run
 
     if not all(pieces["run"]):
         lacking = pieces["batch"][pieces["run"] == ""].iloc[0]
@@ -200,8 +202,10 @@ def _join_runs(folder: Path, pieces: pd.DataFrame, table: Records) -> dict[str, 
                 f"or fan, but share the run '{name}'. Name a run for each in a column 'run'."
             )
         joined.append(join_positions(own, run, table.where))
-        if (run.folder / RESPONSE).exists():
+        if not run.imported:
             dryers[name] = Dryer.open(run)
+        elif guessed := run.summary["imported"]["estimated_trays"]:
+            notes.append(f"{run.folder}: the air over trays {guessed} is estimated between planes.")
     pieces[JOINED] = pd.concat(joined)
     return dryers
 
