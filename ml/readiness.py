@@ -34,6 +34,8 @@ PAPER_CANDIDATES = (
     "learning_rate=0.0003,dropout=0.2",
     "epochs=48,patience=16",
     "layers=2,batch_size=64,epoch_samples=1024",
+    "common_scale=true",
+    "common_scale=true,epochs=48,patience=16,dropout=0.3",
     "epochs=100,patience=100,learning_rate=0.0001,weight_decay=0",
 )
 AVOCADO_CANDIDATES = (
@@ -61,7 +63,7 @@ def scores(result, trials=TRIALS, unit=1, against=()):
 def tuning():
     """The paper's model on another lab. The last candidate is the paper's own schedule."""
     models = [f"paper:window={w},{each}" for w in ("whole", "last") for each in PAPER_CANDIDATES]
-    del models[len(PAPER_CANDIDATES) - 1]
+    del models[len(PAPER_CANDIDATES) - 1]  # It is only for the window.
     return scores(evaluated(lab("dev-cookie"), models, folds=4, seeds=1), (WHOLE_RUN, WINDOW))
 
 
@@ -162,18 +164,17 @@ def noise_floor():
     return found
 
 
-def _other_food(name):
-    result = evaluated(lab(name), ["default", "paper", PUBLISHED, *PLAIN])
-    against = [("default", other, WHOLE_RUN) for other in ("paper", *PLAIN)]
-    return scores(result, (WHOLE_RUN, WINDOW, AFTER), against=against)
+def _other_food(name, others):
+    against = [("default", other, WHOLE_RUN) for other in others]
+    return scores(evaluated(lab(name), ["default", *others]), (WHOLE_RUN, WINDOW), against=against)
 
 
 def apple():
-    return _other_food("apple")
+    return _other_food("apple", ("paper", PUBLISHED, *PLAIN))
 
 
 def peel():
-    return _other_food("peel")
+    return _other_food("peel", PLAIN)
 
 
 def _nested(split, folds):

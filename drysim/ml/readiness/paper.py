@@ -35,6 +35,9 @@ class PaperOptions(Start, NetworkOptions):
     encoder: str = RESNET
     """A timm model, or `cnn` for a small one that is trained from nothing."""
     size: Annotated[int, Field(ge=16, le=512)] | None = None
+    common_scale: bool = False
+    """Crops that keep the pieces' sizes, as the paper's do. It did better on crops scaled to each
+    piece's first frame, so it gets those unless the start is unknown."""
     fine_tune: bool = False
     gru: bool = True
     settings: bool = True
@@ -54,10 +57,11 @@ class PaperOptions(Start, NetworkOptions):
 
     @property
     def pictures(self) -> Pictures:
-        """At one scale for all pieces: the paper keeps their sizes."""
         small = self.encoder == SMALL_CNN
         size = self.size or (_SMALL_CNN_SIZE if small else Pictures.size)
-        return Pictures(None if small or self.fine_tune else self.encoder, size, common_scale=True)
+        common = self.common_scale or self.start == "unknown"
+        encoder = None if small or self.fine_tune else self.encoder
+        return Pictures(encoder, size, common_scale=common)
 
 
 class _SmallCnn(nn.Sequential):
@@ -138,6 +142,10 @@ class PaperNetwork(Forecaster):
     @property
     def pictures(self) -> Pictures:
         return self.options.pictures
+
+    @property
+    def counts_from_first_photo(self) -> bool:
+        return not self.pictures.common_scale
 
     def met(self, experiment: Experiment, seed: int) -> Experiment:
         return self.options.as_met(experiment, seed)
