@@ -59,17 +59,12 @@ def what_each_adds():
     return scores(papers_batches(), [*models, "prior:air=set", "prior:air=local"], folds=3)
 
 
-def prior_on_new_conditions():
-    """To be read beside the default of `conditions_out`."""
-    return scores(lab("peel"), ["default:prior=none"], split="condition")
-
-
 def one_batch():
     return scores(papers_batches(), ["default", "prior"], folds=3, train_groups=1)
 
 
 def fresh_batches():
-    return scores(lab("peel"), ["default", "paper", "prior"], test=lab("fresh-peel"))
+    return scores(lab("peel"), ["default", "prior"], test=lab("fresh-peel"))
 
 
 def architecture():
@@ -123,6 +118,6 @@ def real_curves(data=DATA):
 
 
 if __name__ == "__main__":
-    parts = (tuning, conditions_out, table_9, what_each_adds, prior_on_new_conditions, one_batch)
+    parts = (tuning, conditions_out, table_9, what_each_adds, one_batch)
     parts += (fresh_batches, architecture, noise_floor, real_curves)
     run_parts("moisture", {part.__name__: part for part in parts})

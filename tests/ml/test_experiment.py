@@ -181,3 +181,9 @@ def test_an_imported_run_gives_the_same_regions_and_air_to_a_model(builtin_run, 
     for name in ("region", "local_speed", "local_temperature"):
         np.testing.assert_allclose(found[1][name], found[0][name], rtol=1e-5)
     assert train("moisture", found[1], "prior").inputs[-1] == "region"
+
+
+def test_places_are_refused_when_something_unlisted_could_shift_them(cookie_lab, folder, tmp_path):
+    shutil.copytree(next((cookie_lab / "photos").iterdir()), tmp_path / "photos" / "A")
+    with pytest.raises(InputError, match="2 are listed, so their places are in doubt"):
+        read_experiment(folder(pieces="batch,piece,place\nA,a,1\nA,b,2\nB,a,\n"))

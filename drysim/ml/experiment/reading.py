@@ -13,7 +13,12 @@ from drysim.errors import InputError
 from drysim.kinetics.columns import no_unit
 from drysim.ml.experiment.dataset import SETTINGS, Experiment, build_dataset
 from drysim.ml.experiment.description import Description, read_description
-from drysim.ml.experiment.series import features_of_photos, features_of_table, frames_of
+from drysim.ml.experiment.series import (
+    check_all_placed,
+    features_of_photos,
+    features_of_table,
+    frames_of,
+)
 from drysim.ml.experiment.sheets import TABLE_SUFFIXES, Records, entries, hint, name_key
 from drysim.ml.experiment.weighings import read_weighings
 from drysim.progress import Progress, Step, silent
@@ -238,7 +243,9 @@ def _read_series(
     def read(key: str) -> tuple[pd.DataFrame, list[str]]:
         if key in tabled:
             return features_of_table(tabled[key], described.encoding), []
-        return features_of_photos(filmed[key], described.photos)
+        table, said = features_of_photos(filmed[key], described.photos)
+        check_all_placed(groups[key], table, filmed[key])
+        return table, said
 
     frames, notes = [], []
     # OpenCV lets go of the interpreter; a network already uses every core.

@@ -92,6 +92,17 @@ def features_of_table(path: Path, encoding: str) -> pd.DataFrame:
     return rows.fillna(changes)
 
 
+def check_all_placed(pieces: pd.DataFrame, rows: pd.DataFrame, source: object) -> None:
+    """Places count in reading order, so anything else that passes for a piece shifts them."""
+    shown = (rows["time_s"] == rows["time_s"].min()).sum()
+    if pieces["place"].notna().any() and shown > len(pieces):
+        raise InputError(
+            f"The first photo of {source} shows {shown} pieces, and {len(pieces)} are listed, so "
+            "their places are in doubt. Look at it with 'drysim vision measure --report'. Name a "
+            "grey card as grey_patch in experiment.toml, list every piece, or give x_px and y_px."
+        )
+
+
 def match_places(pieces: pd.DataFrame, first: pd.DataFrame, source: object) -> list[int]:
     """The tracker's number for each of `pieces`, by its `place` or by its `x_px` and `y_px`.
 
@@ -121,7 +132,10 @@ def match_places(pieces: pd.DataFrame, first: pd.DataFrame, source: object) -> l
             earliest = first[first["time_s"] == first["time_s"].min()]
             sizes = earliest["area_px"].fillna(1)
             if (sizes > sizes.max() / 3).sum() > 1:
-                raise InputError(f"{said} needs a place: {source} shows {len(earliest)} pieces.")
+                raise InputError(
+                    f"{said} needs a place: {source} shows {len(earliest)} pieces. List them in "
+                    "pieces.csv, each with its place."
+                )
             number = sizes.idxmax()
         else:
             raise InputError(f"{said} shares {source} with others. Give place, or x_px and y_px.")

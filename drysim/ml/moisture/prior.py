@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +38,7 @@ _STEPS_PER_TIME_SCALE = 30
 _ASSUMED_MOISTURE_WB = 0.8
 _ASSUMED_HUMIDITY = 0.15
 _SLIGHT_LOAD_KG = 0.01
+_MOST_KEPT = 200
 
 
 class PriorOptions(Table):
@@ -107,7 +109,6 @@ class KineticPrior(Forecaster):
             beliefs.pop("humidity", None)  # The batch model has its own law for it.
             beliefs["log_sorption"] = _SORPTION
             self.learned["constants"] = fitted(constants, 1e-3)
-        self._batches: dict[Any, tuple[Any, Array, Array]] = {}
 
     def predict(self, experiment: Experiment, moments: Moments) -> Array:
         if self.learned["through_batch"] and not _has_dryers(experiment):
@@ -115,10 +116,14 @@ class KineticPrior(Forecaster):
                 f"This model runs the batch model, and {experiment.name} has no run with an air "
                 "response. Name one from 'drysim cfd run' in its experiment.toml."
             )
-        kept = self.__dict__.setdefault("_batches", {})
-        if len(kept) > 200:
-            kept.clear()
-        return self._ratio(self._seen(experiment), moments, self.learned["constants"], kept)
+        if len(self._kept) > _MOST_KEPT:
+            self._kept.clear()
+        return self._ratio(self._seen(experiment), moments, self.learned["constants"], self._kept)
+
+    @cached_property
+    def _kept(self) -> dict[Any, Any]:
+        """The batches that were simulated, by dryer and setting."""
+        return {}
 
     def material(self, name: str = "Fitted prior") -> Material:
         """For `Dryer.simulate` and the planner."""

@@ -16,7 +16,7 @@ from drysim.errors import InputError, suggest
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.experiment.dataset import SETTINGS, build_dataset
 from drysim.ml.experiment.reading import describe_condition
-from drysim.ml.experiment.series import match_places
+from drysim.ml.experiment.series import check_all_placed, match_places
 from drysim.ml.experiment.sheets import hint, name_key
 from drysim.schema import Table
 from drysim.tables import words
@@ -80,6 +80,7 @@ class Pieces:
         table, notes = pd.DataFrame({name: experiment[name] for name in _FINDING}), []
         if not self.listed:
             return table, []
+        check_all_placed(table, first, source)
         unplaced = table["place"].isna() & table[["x_px", "y_px"]].isna().any(axis=1)
         if unplaced.any():
             return table.assign(place=match_places(table, first, source)), []
