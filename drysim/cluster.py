@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from drysim import extras
 from drysim.errors import DrysimError, InputError
 
 MAX_WORKERS = 256
@@ -61,16 +61,16 @@ def check(workers: int | None, scheduler: str | None = None) -> None:
         raise InputError("Give workers or a scheduler, not both: a scheduler has its own workers.")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
-    if (scheduler is not None or (workers or 1) > 1) and not find_spec("distributed"):
+    if (scheduler is not None or (workers or 1) > 1) and extras.missing("cluster"):
         raise InputError(
-            "Several workers, or a scheduler, need Dask. Install it with: pip install "
-            "'drysim[cluster]'. One worker needs none."
+            "Several workers, or a scheduler, need the extra 'cluster'; one worker does not. To "
+            f"add it, run: {extras.install_command('cluster')}"
         )
 
 
 def worker_count(workers: int | None, jobs: int = MAX_WORKERS) -> int:
     """`workers`, or else one for each core if Dask is installed; never more than `jobs`."""
-    if workers is None and jobs > 1 and find_spec("distributed"):
+    if workers is None and jobs > 1 and not extras.missing("cluster"):
         from dask.system import CPU_COUNT  # it knows a container's or a batch job's share
 
         workers = CPU_COUNT

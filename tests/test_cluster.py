@@ -22,7 +22,7 @@ def test_without_dask_the_default_is_this_process_and_more_is_explained(monkeypa
     with cluster.executor() as pool:
         assert pool.submit(os.getpid).result() == os.getpid()
     for asked in ({"workers": 2}, {"scheduler": "tcp://127.0.0.1:0"}):
-        with pytest.raises(InputError, match=r"drysim\[cluster\]"), cluster.executor(**asked):
+        with pytest.raises(InputError, match=r"install .dask"), cluster.executor(**asked):
             pass
 
 

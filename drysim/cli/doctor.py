@@ -3,7 +3,7 @@
 import os
 import platform
 
-from drysim import __version__
+from drysim import __version__, extras
 from drysim.cli.output import JsonOption, print_json
 
 _LIBRARIES = ("numpy", "scipy", "xarray", "netCDF4", "PyFoam", "pyvista", "meshio", "matplotlib")
@@ -24,6 +24,7 @@ def doctor(as_json: JsonOption = False) -> None:
         "cores": os.cpu_count(),
         "cache": str(installation.cache_folder()),
         "libraries": {name: version(name) for name in _LIBRARIES},
+        "extras": {name: not extras.missing(name) for name in extras.EXTRAS},
         "openfoam": [
             {"path": str(each.root), "found_by": each.origin, "version": each.version or None}
             | {"problem": each.problem or None, "used": each is chosen, "mpi": each.has_mpi}
@@ -37,6 +38,9 @@ def doctor(as_json: JsonOption = False) -> None:
         "drysim {drysim}, Python {python}, {system}, {cores} cores\nCache: {cache}".format(**report)
     )
     print("Libraries:", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES))
+    for name in extras.EXTRAS:
+        absent = f"missing. To add it, run: {extras.install_command(name)}"
+        print(f"Extra '{name}': {absent if extras.missing(name) else 'installed.'}")
     for each in found:
         mpi, use = "with" if each.has_mpi else "no", "used" if each is chosen else "not used"
         state = f"v{each.version}, {mpi} MPI, {use}"

@@ -1,31 +1,18 @@
 """What the two neural segmenters share: the `ml` extra, weights and the number format."""
 
 import pickle
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drysim.errors import DrysimError, InputError
+from drysim.extras import require_extra
 
 if TYPE_CHECKING:
     import torch
 
-_ML_MODULES = (
-    *("torch", "torchvision", "timm", "segment_anything"),
-    *("safetensors", "huggingface_hub", "sklearn"),
-)
-
-
-def missing_ml() -> list[str]:
-    return [name for name in _ML_MODULES if find_spec(name) is None]
-
 
 def require_ml(purpose: str) -> None:
-    if missing := missing_ml():
-        raise DrysimError(
-            f"{purpose} needs the extra 'ml' ({missing[0]} is not installed). In drysim's folder, "
-            'run: pip install ".[ml]"'
-        )
+    require_extra("ml", purpose)
 
 
 def weights_file(name: str | Path) -> Path:

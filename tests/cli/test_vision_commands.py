@@ -94,4 +94,4 @@ def test_without_torch_colour_works_and_sam_says_what_to_install(photos, tmp_pat
     )
     assert colour.returncode == 0, colour.stderr
     assert sam.returncode == 1
-    assert 'pip install ".[ml]"' in sam.stderr
+    assert "-m pip install torch" in sam.stderr

@@ -90,7 +90,8 @@ def test_other_systems_are_told_how_to_get_it(bare, monkeypatch):
 
 
 def test_doctor_installs_nothing(bare, cli):
-    assert "The first CFD run downloads OpenFOAM" in cli("doctor").stdout
+    printed = cli("doctor").stdout
+    assert "The first CFD run downloads OpenFOAM" in printed and "Extra 'cluster': " in printed
     assert not bare.exists()
 
 

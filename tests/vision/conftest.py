@@ -4,14 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
-from drysim import synth
-from drysim.vision.networks import missing_ml
+from drysim import extras, synth
 
 
 @pytest.fixture(scope="session")
 def ml():
     """The extra `ml`. CI must have it."""
-    if missing := missing_ml():
+    if missing := extras.missing("ml"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the extra ml: {missing}")
 
 
