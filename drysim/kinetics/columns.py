@@ -105,7 +105,7 @@ def _measured_role(column: Column) -> str:
     if not with_sample and ("tare" in said or (holder and "empty" in said)):
         return "tare"
     if holder and not with_sample and (weighed or said & MASS_UNITS.keys()):
-        return "tare" if len(set(column.sample)) <= len(column.sample) / 2 else "mass"
+        return "tare" if len(set(column.sample)) <= max(len(column.sample) / 2, 1) else "mass"
     if weighed:
         return "" if initial or said & {"final", "water", "ratio"} else "mass"
     heat = any(word == "temp" or word.startswith("temperat") for word in said)

@@ -175,7 +175,7 @@ class _Analysis:
                 "fits describe that schedule alone; the fit across conditions follows the change."
             )
         if best:
-            self.notes += _outlier_note(treatment, best)
+            self.notes += _poor_fit_note(treatment, best, ranking) + _outlier_note(treatment, best)
         finish = None
         if best and not math.isnan(target):
             finish = best.time_to(target) if target > 0 else Estimate(*[math.inf] * 3)
@@ -260,6 +260,18 @@ def _apart_from(curves: Sequence[Curve], *ignored: str) -> list[tuple[str, list[
     }
     groups = by_conditions(list(originals))
     return [(describe_conditions(group), [originals[c] for c in group]) for group in groups]
+
+
+def _poor_fit_note(treatment: Treatment, fit: Fit, ranking: Ranking) -> list[str]:
+    """Few models that can be recommended level off above zero, as a wrong tare makes a curve."""
+    closest = min([fit, *ranking.fits], key=lambda each: each.rmse)
+    if fit.rmse < max(0.01, 2 * closest.rmse) or treatment.curves[0].is_mass_ratio:
+        return []
+    return [
+        f"{treatment.name}: the recommended {fit.model.name} has an RMSE of {fit.rmse:.2g}, "
+        f"against {closest.rmse:.2g} for {closest.model.name}. If the curve levels off above zero, "
+        "check the tare and the dry mass, or give --equilibrium-moisture-db."
+    ]
 
 
 def _outlier_note(treatment: Treatment, fit: Fit) -> list[str]:

@@ -203,6 +203,20 @@ def test_a_weighing_far_off_the_curve_is_pointed_out(read):
     assert "the weighing at 30 min" in kinetics.analyse(read(columns)).notes[-1]
 
 
+def test_a_tray_above_the_header_is_the_tare(read):
+    columns = {"time_min": MINUTES, "Weight (g)": "22 20 18 16"}
+    (curve,) = read(columns, above="Tray (g),12\n", dry_mass_g=2)
+    assert curve.moisture_ratio == pytest.approx(RATIO)
+
+
+@pytest.mark.parametrize("floor", [0, 0.2])
+def test_a_curve_that_levels_off_high_is_pointed_out(read, floor):
+    minutes = np.arange(0, 400, 25)
+    ratio = floor + (1 - floor) * np.exp(-((minutes / 70) ** 1.8))
+    columns = {"time_min": " ".join(map(str, minutes)), "MR": " ".join(f"{r:.4f}" for r in ratio)}
+    assert ("check the tare" in " ".join(kinetics.analyse(read(columns)).notes)) == bool(floor)
+
+
 def test_sheets_name_their_conditions_and_notes_are_left_out(tmp_path):
     book = Workbook()
     book.active.append(["operator", "ovens"])
