@@ -50,7 +50,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\u00a0", " "))  # no-break spaces come with pasted text
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1].strip() if place else ""

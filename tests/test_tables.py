@@ -29,6 +29,7 @@ def read(tmp_path):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "  ").replace("\n", "\r   "),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", " | "),
@@ -182,3 +183,14 @@ def test_words():
 def test_a_missing_first_value_does_not_make_its_row_the_header(read):
     sheet = read("file,time_min\na.jpg,n/a\nb.jpg,10\nc.jpg,20\nd.jpg,30\n")
     assert sheet.column("time_min").numbers() == pytest.approx([np.nan, 10, 20, 30], nan_ok=True)
+
+
+@pytest.mark.parametrize("unit", ["W", "kWh", "rpm", "lb", "ft/min"])
+def test_a_row_of_units_joins_the_header(read, unit):
+    sheet = read(f"time,reading\ns,{unit}\n" + ROWS)
+    assert [column.header for column in sheet.columns] == ["time s", f"reading {unit}"]
+
+
+def test_a_row_of_units_may_leave_most_columns_empty(read):
+    sheet = read("time_s,air (C),core (C),meter\n,-,,kWh\n0,48,25,4.5\n600,48,34,4.7\n")
+    assert [c.header for c in sheet.columns] == ["time_s", "air (C)", "core (C)", "meter kWh"]

@@ -70,6 +70,8 @@ def text_cells(path: Path, encoding: str) -> tuple[Cells, str]:
             dtype=object,
             encoding=encoding,
             compression=None,
+            # Left to itself, pandas misreads an indented line after a lone carriage return.
+            lineterminator="\r" if all(line[-1] != "\n" for line in lines) else None,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,

@@ -24,7 +24,8 @@ _SUMMARY_WORDS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg"
 _UNIT_WORDS = {
     *("s", "sec", "seconds", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "d", "days"),
     *("mg", "g", "kg", "grams", "c", "f", "k", "deg", "mm", "cm", "m", "hh", "ss", "ms"),
-    *("%", "pct", "db", "wb", "rh"),
+    *("%", "pct", "db", "wb", "rh", "oz", "lb", "lbs", "in", "ft", "km", "mph", "fpm", "px"),
+    *("w", "kw", "wh", "kwh", "j", "kj", "mj", "pa", "kpa", "hpa", "rpm", "hz"),
 }
 Rows = list[list[str]]
 
@@ -78,6 +79,8 @@ def _first_data_row(rows: Rows) -> int | None:
         may_be_numbers = not (all_text or _is_measured(lead) or lead.casefold() in MISSING)
         if filled_count >= len(dense) / 2 and (not count or may_be_numbers):
             header, all_text = index, not count and filled_count == len(dense)
+        elif header == index - 1 and filled_count and not count and _is_units(row):
+            header = index  # units for only a few of the columns
     return None
 
 
@@ -100,6 +103,11 @@ def _is_units(row: list[str]) -> bool:
     )
 
 
+def _with_unit(name: str, unit: str) -> str:
+    is_stated = unit in MISSING or f"({unit})" in name
+    return name if is_stated else f"{name} {unit}".strip()
+
+
 def _headers(above: Rows, used: list[int]) -> tuple[list[str], int]:
     """The headers, joined over a row of units and a row of groups, and how many rows they took."""
     headers, taken = above[-1], 1
@@ -108,7 +116,7 @@ def _headers(above: Rows, used: list[int]) -> tuple[list[str], int]:
         return len(above) > taken and sum(map(bool, above[-taken - 1])) > 1
 
     if has_row_above() and _is_units(headers):
-        headers = [f"{a} {b}".strip() for a, b in zip(above[-2], headers, strict=True)]
+        headers = list(map(_with_unit, above[-2], headers))
         taken = 2
     names = [headers[index] for index in used]
     if has_row_above() and (len(set(names)) < len(names) or not all(names)):

@@ -103,3 +103,8 @@ def test_plate_loss_follows_blevins_table(public_data):
         rows = [(float(row["open_fraction"]), float(row["K"])) for row in csv.DictReader(file)]
     for fraction, loss in rows:
         assert perforated_plate_loss(fraction) == pytest.approx(loss, rel=0.2, abs=0.15)
+
+
+def test_no_break_spaces_from_a_pasted_page(tmp_path):
+    (tmp_path / "chamber.toml").write_text('extends\u00a0=\u00a0"qhx1800"\n', encoding="utf-8")
+    assert chamber.load(tmp_path).size.width_mm == 700

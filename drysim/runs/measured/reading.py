@@ -141,7 +141,7 @@ def _timeline(clocks: list[Column]) -> "Timeline":
     if all(column.kind == "number" and not column.unit(TIME_UNITS) for column in clocks):
         raise InputError(
             f"{clocks[0].source}: column '{clocks[0].header}' has no unit. Add one, as in "
-            "'time_min'."
+            "'time_min', or format it as dates or clock times."
         )
     return read_timeline(clocks, None)
 
