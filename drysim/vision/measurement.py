@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+_GREY_CHROMA = 5
 COLUMNS = {
     "x_px": "px",
     "y_px": "px",
@@ -94,7 +95,12 @@ class Measurement:
             notes.append(f"Skipped {len(self.skipped) - 10} more frames.")
         seen = self.table.groupby("piece")["frame"].agg(["min", "count"])
         late = seen["min"] > seen["min"].min()
+        grey = self.table.groupby("piece")["chroma"].max() < _GREY_CHROMA
         for pieces, what in (
+            (
+                grey.index[grey & (not grey.all() and not self.light_correction)],
+                "Grey throughout, so perhaps a card, to be named with --grey-patch",
+            ),
             (seen.index[late], "First seen after the others, so change counts from then"),
             (seen.index[~late & (seen["count"] < self.frames)], "Not seen in every frame"),
             (

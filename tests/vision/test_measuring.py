@@ -123,6 +123,14 @@ def test_a_grey_patch_undoes_drift_and_a_covered_one_is_reported():
     assert corrected.skipped == (vision.Skipped("3", "the grey patch is covered or has moved"),)
 
 
+def test_a_grey_card_that_is_taken_for_a_piece_is_pointed_out(draw):
+    image, _ = draw((200, 140, 50))
+    assert not vision.measure(series([image])).notes
+    image[30:80, 30:80] = 120
+    (note,) = vision.measure(series([image])).notes
+    assert note.endswith("--grey-patch: piece 1.")
+
+
 def test_a_colour_card_undoes_a_mixing_of_channels(draw, images):
     chart = pd.read_csv(images / "reference-values" / "colorchecker24_lab_d50.csv")[:24]
     patches = from_linear(lab_to_linear(chart[["L", "a", "b"]].to_numpy())).reshape(4, 6, 3)
