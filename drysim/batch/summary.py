@@ -19,6 +19,8 @@ from drysim.kinetics.conditions import CONDITIONS
 SAMPLES = 40
 INTERVAL = (0.05, 0.95)
 _WARM_ENOUGH = 1.0
+_FIRST_SWING_S = 120
+"""The air swings for a moment as the load goes in, which says nothing of the heater."""
 _MOSTLY_AIR = 0.3
 _NEAR_ENOUGH = {
     "temperature": ("air_temperature", 3),
@@ -194,6 +196,7 @@ def _warnings(accounts: Accounts, data: xr.Dataset, condensation: float) -> list
             nan=scenario.equipment.setpoint_c or 0,
         )
         off = history.readings[:, HEAT, port] - air.ZERO_CELSIUS - wanted
+        off[history.time[1:] <= _FIRST_SWING_S] = 0
         for sign, words in (
             (-1, "The heater is at its limit, and the sensor is up to {:.0f} K too cool"),
             (1, "The heater is off, yet the sensor is up to {:.0f} K too warm"),

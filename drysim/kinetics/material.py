@@ -181,8 +181,9 @@ class Material(Table):
             low, high = (condition.shown(float(end(values))) for end in (np.min, np.max))
             span = getattr(self.valid_range, condition.key)
             if span and (low < span[0] - 1e-6 or high > span[1] + 1e-6):
+                known = " to ".join(dict.fromkeys(f"{end:g}" for end in span))
                 found.append(
-                    f"{self.name} is known for {name} {span[0]:g} to {span[1]:g} {condition.unit}, "
+                    f"{self.name} is known for {name} {known} {condition.unit}, "
                     f"and is extrapolated to {low if low < span[0] else high:.3g}."
                 )
         return found

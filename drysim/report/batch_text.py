@@ -36,7 +36,7 @@ def batch_figures(summary: dict[str, Any]) -> list[str]:
         f"Water removed: {summary['water_removed_kg']:.3g} kg, of which "
         f"{summary['over_dried_kg']:.2g} "
         f"kg past the target. The product reached {summary['max_product_temperature_c']:.1f} C.",
-        f"Energy: {summary['energy_kwh']:.3g} kWh, or "
+        f"Energy in {summary['hours']:.3g} h: {summary['energy_kwh']:.3g} kWh, or "
         f"{shown(summary['kwh_per_kg_water'], '.3g')} kWh "
         f"per kg of water; cost {summary['cost']:.2f}.",
     ]

@@ -15,6 +15,7 @@ from drysim.chamber.shapes import Shape
 from drysim.report.page import new_figure, plain
 
 _STREAMLINES = 50
+_NUMBERED_TRAYS = 40
 _VIEWS = {"From the front left": (16, -118), "From the right": (10, -14)}
 _TO_PLOT = np.array([[1000, 0, 0], [0, 0, 1000], [0, -1000, 0]])
 """Metres to millimetres, with y up and the axes still right-handed."""
@@ -56,6 +57,9 @@ def chamber_figure(geometry: Geometry, fields: xr.Dataset | None = None) -> Figu
         for name, point in points.items() if fields is None else ():
             axes.scatter(*(point @ _TO_PLOT), color="black", s=14)
             axes.text(*(point @ _TO_PLOT), f" {plain(name)}", fontsize=8)
+        for tray in geometry.trays if len(geometry.trays) <= _NUMBERED_TRAYS else ():
+            front_right = np.array(tray.shape.high) @ _TO_PLOT
+            axes.text(*front_right, f" {tray.number}", fontsize=7, color="#6e5226", va="center")
         _frame(axes, edges.reshape(-1, 3))
         axes.view_init(elevation, azimuth)
         axes.set_title(title, fontsize=10)
@@ -116,7 +120,9 @@ def _frame(axes: Any, corners: Array) -> None:
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
     axes.set(xlabel="x (mm)", ylabel="z (mm)", zlabel="y (mm)")
     axes.yaxis.set_major_formatter(lambda value, _: f"{0 - value:g}")
-    axes.set_box_aspect(np.maximum(high - low, (high - low).max() / 5), zoom=0.95)
+    sides = np.maximum(high - low, (high - low).max() / 5)
+    # A long chamber would push its axis labels off the picture.
+    axes.set_box_aspect(sides, zoom=0.95 if sides.argmax() == 2 else 0.85)
     axes.grid(False)
     axes.locator_params(nbins=4)
     axes.tick_params(labelsize=8)
