@@ -44,10 +44,10 @@ def curves_figure(batch: Batch) -> Figure:
         ),
     )
     for axes, label, values in panels:
-        for tray in values.tray.values[::-1]:
+        for tray, curve in zip(values.tray.values[::-1], values.values.T[::-1], strict=True):
             axes.plot(
                 hours,
-                values.sel(tray=tray),
+                curve,
                 color=colours[tray - 1],
                 linewidth=1.2,
                 label=f"Tray {tray}",
@@ -79,18 +79,15 @@ def maps_figure(batch: Batch) -> Figure:
     figure = new_figure(11, float(np.clip(1.2 + 0.5 * trays, 3, 12)))
     columns = figure.subplots(1, len(_MAP_MOMENTS), sharey=True)
     wet = 100 * data["moisture_wb"]
+    across = np.linspace(0, 1, along_x + 1)
+    up = (np.arange(1, trays + 1)[:, None] + np.linspace(-0.42, 0.42, along_z + 1)).ravel()
     for axes, share in zip(columns, _MAP_MOMENTS, strict=True):
         now = wet.sel(time=share * data.time.values[-1], method="nearest")
-        for tray, zones in enumerate(now.values, start=1):
-            extent = (0, 1, tray - 0.42, tray + 0.42)
-            image = axes.imshow(
-                zones.reshape(along_z, along_x),
-                extent=extent,
-                aspect="auto",
-                cmap="YlGnBu",
-                vmin=0,
-                vmax=float(wet.max()),
-            )
+        # One mesh for the stack: each tray's rows from front to back, then a gap.
+        rows = np.full((trays, along_z + 1, along_x), np.nan)
+        rows[:, :-1] = now.values.reshape(trays, along_z, along_x)[:, ::-1]
+        cells = rows.reshape(-1, along_x)[:-1]
+        image = axes.pcolormesh(across, up, cells, cmap="YlGnBu", vmin=0, vmax=float(wet.max()))
         axes.set(
             title=f"{float(now.time) / 3600:.1f} h",
             xticks=[],

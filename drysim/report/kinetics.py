@@ -10,7 +10,7 @@ from drysim.kinetics.study import Study
 from drysim.report.kinetics_export import write_csv, write_latex, write_workbook
 from drysim.report.kinetics_figures import study_figures
 from drysim.report.kinetics_tables import ResultTable, study_json, study_tables
-from drysim.report.page import write_page
+from drysim.report.page import save_figure, write_page
 
 FOLDER_KIND = "fit"
 _PRINT_DPI = 300
@@ -44,10 +44,9 @@ def write_study(
             if product.material:
                 product.material.save(draft / name)
         figures = list(study_figures(study))
+        drawn = {one.name: draft / "figures" / f"{one.name}.svg" for one in figures}
         for one in figures:
-            one.figure.savefig(draft / "figures" / f"{one.name}.png", dpi=_PRINT_DPI)
-            one.figure.set_layout_engine("none")  # Laid out once, for all three renderings.
-            one.figure.savefig(draft / "figures" / f"{one.name}.svg", metadata={"Date": None})
-        write_page(
-            draft / "report.html", "kinetics.html", study=study, tables=tables, figures=figures
-        )
+            for suffix in (".png", ".svg"):
+                save_figure(one.figure, drawn[one.name].with_suffix(suffix), _PRINT_DPI)
+        content = {"study": study, "tables": tables, "figures": figures, "drawn": drawn}
+        write_page(draft / "report.html", "kinetics.html", **content)

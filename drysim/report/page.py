@@ -2,8 +2,9 @@
 
 import base64
 import io
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import jinja2
 from matplotlib.figure import Figure
@@ -13,7 +14,11 @@ from drysim.errors import InputError
 from drysim.files import atomic_file
 
 _DPI = 110
-_PICTURES = (".png", ".svg", ".pdf")
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},  # a third faster, and a tenth larger
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {},
+}
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
@@ -26,17 +31,30 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    if path.suffix.lower() not in _PICTURES:
-        raise InputError(f"Cannot draw to '{path.name}'. End its name in {', '.join(_PICTURES)}.")
+def _draw(figure: Figure, target: Path | BinaryIO, kind: str, dpi: int) -> None:
+    """Write a finished figure as `png`, `svg` or `pdf`."""
+    # Laid out here and once: with its engine left on, a figure is drawn twice for every file.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(target, format=kind, dpi=dpi, **_OPTIONS[kind])
+
+
+def save_figure(figure: Figure, path: Path, dpi: int = 200) -> None:
+    if (kind := path.suffix.lower()[1:]) not in _OPTIONS:
+        raise InputError(f"Cannot draw to '{path.name}'. End its name in .{', .'.join(_OPTIONS)}.")
     with atomic_file(path) as draft:
-        figure.savefig(draft, dpi=200)
+        _draw(figure, draft, kind, dpi)
 
 
-def _data_uri(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DPI)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+def _data_uri(picture: Figure | Path) -> str:
+    """Of a figure, or of an SVG file that holds one already."""
+    if isinstance(picture, Path):
+        kind, content = "svg+xml", picture.read_bytes()
+    else:
+        _draw(picture, image := io.BytesIO(), "png", _DPI)
+        kind, content = "png", image.getvalue()
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode('ascii')}"
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:

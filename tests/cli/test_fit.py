@@ -51,7 +51,7 @@ def test_every_table_and_figure_is_written(written):
     assert names == {f"{n}.{e}" for n in tables for e in ("csv", "tex")} | {
         f"{n}.{e}" for n in figures for e in ("svg", "png")
     }
-    assert (folder / "report.html").read_text().count("data:image/png") == len(figures)
+    assert (folder / "report.html").read_text().count("data:image/svg+xml") == len(figures)
 
 
 def test_a_users_text_stays_text(written):
