@@ -4,6 +4,7 @@ python benchmarks/batch_random.py FOLDER
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,14 @@ MIXED = {
 
 def mixed(**changes):
     return Dryer.well_mixed(**MIXED | changes)
+
+
+def uneven(trays, seed=0, **changes):
+    """Made up: well-mixed air, but another speed over each tray."""
+    sized = {"fresh_air_m3_h": 5 * trays, "heater_w": 400 * trays, "wall_loss_w_k": 0}
+    dryer = mixed(trays=trays, tray_width_mm=400, **sized | changes)
+    speed = np.random.default_rng(seed).uniform(0.2, 2.5, trays)
+    return replace(dryer, network=replace(dryer.network, speed=speed))
 
 
 def some_dryers(run_of):

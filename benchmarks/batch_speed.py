@@ -7,10 +7,10 @@ python benchmarks/batch_speed.py searches
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from batch_random import uneven
 from measure import measured
 
 from drysim import Dryer, Load, Schedule
@@ -31,22 +31,6 @@ def milliseconds(dryer, load, schedule=SCHEDULE):
         assert dryer.simulate(load, schedule).data.sizes["time"]
         times.append(time.perf_counter() - started)
     return 1000 * np.median(times[1:])
-
-
-def uneven(trays, seed=0):
-    """Made up: well-mixed air, but another speed over each tray."""
-    dryer = Dryer.well_mixed(
-        trays=trays,
-        tray_width_mm=400,
-        tray_depth_mm=400,
-        speed_m_s=1,
-        fresh_air_m3_h=5 * trays,
-        heater_w=400 * trays,
-    )
-    return replace(
-        dryer,
-        network=replace(dryer.network, speed=np.random.default_rng(seed).uniform(0.2, 2.5, trays)),
-    )
 
 
 def speeds(run):

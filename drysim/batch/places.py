@@ -11,11 +11,11 @@ from drysim.batch import product as model
 from drysim.batch.load import Load, Product, Target
 from drysim.chamber.grid import Array
 from drysim.kinetics.conditions import GAS_CONSTANT
+from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.material import Material
 
 DEFAULT_TARGET = Target(target_water_activity=0.6)
 
-_DIMENSIONS = {"slab": 1, "cylinder": 2, "sphere": 3}
 _NODES = 512
 _HUMIDITIES = np.sin(np.linspace(0, np.pi / 2, _NODES)) ** 2
 _WETTEST = 1000.0
@@ -53,7 +53,7 @@ class Prepared:
 def prepare_product(product: Product, target: Target, room_temperature: float) -> Prepared:
     """For the diffusion model, the product must hold its diffusivity."""
     material, initial = product.material, product.initial_moisture_db
-    dimensions = _DIMENSIONS[material.piece.shape]
+    dimensions = DIMENSIONS[material.piece.shape]
     length = product.thickness / (material.piece.faces if dimensions == 1 else 2)
     goal = (
         product.moisture_db(material)

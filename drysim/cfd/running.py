@@ -142,20 +142,21 @@ def _solve_into(
 
     started = time.monotonic()
     solution = solve(mesh, draft, openfoam, ranks=ranks, progress=progress)
-    facts = _facts(solution) | {"ranks": ranks, "solve_time_s": time.monotonic() - started}
-    provenance = {
-        "source": f"drysim {__version__}, OpenFOAM v{openfoam.version} {installation.SOLVER}",
-        "turbulence": mesh.chamber.solver.turbulence,
-        "input_hash": fingerprint,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+    facts, provenance = record(solution, openfoam, fingerprint, ranks, time.monotonic() - started)
     progress(Step("Finding regions and the air's response, and writing the report"))
     write_run_report(*write_run(draft, mesh, solution.flow, facts, provenance))
 
 
-def _facts(solution: "Solution") -> dict[str, Any]:
+def record(
+    solution: "Solution",
+    openfoam: installation.Installation,
+    input_hash: str,
+    ranks: int,
+    seconds: float,
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The facts and the provenance that `write_run` stores with a solution."""
     checkpoint, conditions = solution.checkpoint, solution.case.conditions
-    return {
+    facts = {
         "converged": solution.converged,
         "iterations": checkpoint.iteration,
         "averaged_iterations": solution.averaged_iterations,
@@ -169,4 +170,13 @@ def _facts(solution: "Solution") -> dict[str, Any]:
         },
         "buoyant": conditions.buoyant,
         "assumptions": conditions.chamber.assumptions(),
+        "ranks": ranks,
+        "solve_time_s": seconds,
     }
+    provenance = {
+        "source": f"drysim {__version__}, OpenFOAM v{openfoam.version} {installation.SOLVER}",
+        "turbulence": conditions.chamber.solver.turbulence,
+        "input_hash": input_hash,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    return facts, provenance

@@ -15,6 +15,8 @@ from drysim.schema import Table
 
 Lower = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 Basis = Annotated[Literal["fitted", "given", "sourced", "assumed"], Lower]
+DIMENSIONS = {"slab": 1, "cylinder": 2, "sphere": 3}
+"""Of each shape of piece: the directions in which its water moves."""
 _REDRAWS = 200
 
 

@@ -11,10 +11,10 @@ from scipy.special import jn_zeros
 from drysim.errors import InputError, suggest
 from drysim.kinetics import uncertainty
 from drysim.kinetics.conditions import GAS_CONSTANT
+from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.fitting import Data, Estimate, Fit, fit_data
 from drysim.kinetics.model import Array, Model
 
-DIMENSIONS = {"slab": 1, "cylinder": 2, "sphere": 3}
 _TERMS = 36
 _SHORT_TIME = 0.002  # Below this Fourier number the series needs more terms than the expansion.
 _LOWEST_LOGGED_RATIO = 0.01  # Below it the logarithm is mostly weighing noise.

@@ -13,6 +13,7 @@ from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from drysim.report.kinetics_tables import ResultTable
+from drysim.tables.writing import inert
 
 _LATEX = str.maketrans(
     {
@@ -31,10 +32,6 @@ _LATEX = str.maketrans(
 
 
 def write_csv(path: Path, table: ResultTable) -> None:
-    def inert(value: Any) -> Any:
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
     # With the byte-order mark, Excel reads the file as UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)

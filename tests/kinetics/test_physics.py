@@ -8,8 +8,7 @@ from scipy.linalg import expm
 
 from drysim import InputError, kinetics
 from drysim.kinetics import Curve
-from drysim.kinetics.constants import Isotherm
-from drysim.kinetics.diffusion import DIMENSIONS
+from drysim.kinetics.constants import DIMENSIONS, Isotherm
 
 TIME = np.linspace(0, 6 * 3600, 25)
 R = 8.314462618

@@ -1,30 +1,15 @@
-from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
 import pytest
 
+from benchmarks.batch_random import uneven
 from drysim import Dryer, InputError, Load, Schedule
 from drysim.plan import compare, optimise
 
 SCHEDULE = Schedule.constant(60, hours=8)
-
-
-def uneven_dryer(trays, seed):
-    """Made up: well-mixed air, but another speed over each tray."""
-    dryer = Dryer.well_mixed(
-        trays=trays,
-        tray_width_mm=400,
-        tray_depth_mm=400,
-        speed_m_s=1,
-        fresh_air_m3_h=25,
-        heater_w=2000,
-        wall_loss_w_k=2,
-    )
-    return replace(
-        dryer,
-        network=replace(dryer.network, speed=np.random.default_rng(seed).uniform(0.2, 2.5, trays)),
-    )
+uneven_dryer = partial(uneven, fresh_air_m3_h=25, heater_w=2000, wall_loss_w_k=2)
 
 
 def cut_to(dryer, thicknesses):

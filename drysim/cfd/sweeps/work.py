@@ -2,14 +2,13 @@
 
 import time
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from drysim import __version__
 from drysim.cfd.cases import meshed
-from drysim.cfd.running import _facts
+from drysim.cfd.running import record
 from drysim.cfd.sweeps.figures import air_figures
 from drysim.cfd.sweeps.recipe import Recipe
 from drysim.chamber import Chamber
@@ -95,13 +94,7 @@ def _solve(job: Job, folder: Path) -> dict[str, Any]:
         return {"status": "diverged", "problem": problem}
     except InputError as error:
         return {"status": "invalid", "problem": str(error)}
-    facts = _facts(solution) | {"ranks": 1, "solve_time_s": time.monotonic() - started}
-    provenance = {
-        "source": f"drysim {__version__}, OpenFOAM v{openfoam.version} {installation.SOLVER}",
-        "turbulence": job.chamber.solver.turbulence,
-        "input_hash": job.key,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+    facts, provenance = record(solution, openfoam, job.key, 1, time.monotonic() - started)
     with _ONE_AT_A_TIME:
         run, _ = write_run(folder, mesh, solution.flow, facts, provenance)
         figures = air_figures(job.chamber, run.summary, run.trays)
