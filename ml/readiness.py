@@ -77,16 +77,19 @@ def _told_the_window(result):
 
 def table_2():
     cookie = lab("cookie")
-    result = evaluated(
-        cookie, ["default", UNKNOWN, "paper", PAPER_UNKNOWN, PUBLISHED, VIDEO, *PLAIN]
-    )
+    result = evaluated(cookie, ["default", "paper", PUBLISHED, VIDEO, *PLAIN])
     against = [("default", other, WHOLE_RUN) for other in ("paper", *PLAIN)]
     against += [("default", other, WINDOW) for other in (PUBLISHED, "linear")]
     left = in_window(cookie).truth
-    return scores(result, against=[*against, (UNKNOWN, PAPER_UNKNOWN, CUT)]) | {
+    return scores(result, (WHOLE_RUN, WINDOW, AFTER), against=against) | {
         "window, default told of it": _told_the_window(result),
         "window, always its middle": np.abs(left - PAPER_WINDOW_S / 2).mean(),
     }
+
+
+def start_unknown():
+    result = evaluated(lab("cookie"), [UNKNOWN, PAPER_UNKNOWN, "prior:start=unknown", "clock"])
+    return scores(result, [CUT], against=[(UNKNOWN, PAPER_UNKNOWN, CUT)])
 
 
 def table_3():
@@ -110,14 +113,14 @@ def encoders():
 
 
 def fresh_batches():
-    models = ["default", UNKNOWN, "paper", "clock"]
+    models = ["default", UNKNOWN, "clock"]
     return scores(evaluated(lab("cookie"), models, test=lab("fresh-cookie")))
 
 
 def announcing():
     """On fresh batches: when `ready` first comes, less the true moment, and whether it stays."""
     cookie, fresh, found = lab("cookie"), lab("fresh-cookie"), {}
-    for spec in ("default", UNKNOWN, "paper", "clock"):
+    for spec in ("default", UNKNOWN, "clock"):
         rows = ml.train("readiness", cookie, spec).predict(fresh).table
         ready = (rows["time_to_ready_s"] <= 0).to_numpy().reshape(fresh["frame_time"].shape)
         said = ready.any(axis=1)
@@ -170,7 +173,7 @@ def _other_food(name, others):
 
 
 def apple():
-    return _other_food("apple", ("paper", PUBLISHED, *PLAIN))
+    return _other_food("apple", ("paper", *PLAIN))
 
 
 def peel():
@@ -216,6 +219,6 @@ def duration():
 
 
 if __name__ == "__main__":
-    parts = (tuning, table_2, table_3, table_4, encoders, fresh_batches, announcing, never_ready)
-    parts += (noise_floor, apple, peel, avocados_by_fruit, avocados_by_group, duration)
+    parts = (tuning, table_2, start_unknown, table_3, table_4, encoders, fresh_batches, announcing)
+    parts += (never_ready, noise_floor, apple, peel, avocados_by_fruit, avocados_by_group, duration)
     run_parts("readiness", {part.__name__: part for part in parts})

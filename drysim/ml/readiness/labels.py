@@ -79,7 +79,11 @@ def cut_at_random(experiment: Experiment, seed: int) -> Experiment:
     if not time.size:
         return experiment
     before = (time < np.nan_to_num(experiment["ready_time"], nan=np.inf)[:, None]).sum(axis=1)
-    first = np.random.default_rng(seed).integers(np.maximum(before, 1))
+    # One draw from each equal share of the way, or a few pieces might all be cut early.
+    random = np.random.default_rng(seed)
+    first = (
+        before * (random.permutation(len(time)) + random.random(len(time))) / len(time)
+    ).astype(int)
     pieces, frames = np.arange(len(time))[:, None], first[:, None] + np.arange(time.shape[1])
     beyond, start = frames >= time.shape[1], np.nan_to_num(time[pieces[:, 0], first])
     moved = {}
