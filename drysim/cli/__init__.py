@@ -1,5 +1,7 @@
 """The command line. Commands parse, call and print; they import their work when they run."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -57,6 +59,9 @@ def main() -> None:
     """Exit 2 on bad input and 1 on any other foreseen failure, each with one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # Imports make many objects and no garbage, and at exit nothing is left worth collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="drysim")
     except (DrysimError, OSError) as error:
