@@ -24,6 +24,7 @@ from drysim.batch.scenario import Scenario
 from drysim.batch.simulation import Unbalanced
 from drysim.batch.stepping import HEAT, VAPOUR
 from drysim.chamber.grid import Array
+from drysim.chamber.mesh import Mask
 from drysim.errors import InputError
 from drysim.progress import Progress, Step, silent
 from drysim.runs.measured import Measurements, read_measurements
@@ -115,7 +116,7 @@ class _Search:
         found = [w @ _left(s, batch) for w, s in zip(self._white, self._signals, strict=True)]
         return np.concatenate([*found, logs / _PRIOR])
 
-    def slopes(self, logs: Array, free: Array) -> Array:
+    def slopes(self, logs: Array, free: Mask) -> Array:
         # Wide steps, since the batch's own iteration leaves a little noise.
         nudges = _NUDGE * np.eye(len(logs))[free]
         rises = [self.misfits(logs + nudge) - self.misfits(logs - nudge) for nudge in nudges]
@@ -140,7 +141,7 @@ class _Search:
             shift[index] = prepared.record["activation"] * warmer / temperature**2
         return shift
 
-    def solve(self, start: Array, free: Array) -> tuple[float, Array]:
+    def solve(self, start: Array, free: Mask) -> tuple[float, Array]:
         from scipy.optimize import least_squares  # slow to import
 
         def whole(part: Array) -> Array:

@@ -161,7 +161,9 @@ class Calibration(Table):
         count = len(self.estimates)
         matrix = np.array(self.correlation) if self.correlation else np.eye(count)
         normal = (
-            rng.multivariate_normal(np.zeros(count), matrix, check_valid="ignore") if count else []
+            rng.multivariate_normal(np.zeros(count), matrix, check_valid="ignore")
+            if count
+            else np.empty(0)
         )
         factors = iter([each.off_by(z) for each, z in zip(self.estimates, normal, strict=True)])
         walls, transfer = (

@@ -13,6 +13,7 @@ from drysim.batch.schedule import HOUR
 from drysim.batch.stepping import HEAT, VAPOUR
 from drysim.chamber.grid import Array
 from drysim.errors import InputError
+from drysim.regions.merging import Index
 from drysim.runs.measured import Place, Series
 from drysim.runs.measured import quantities as q
 from drysim.runs.zones import sample_height
@@ -110,7 +111,7 @@ def _within_batch(series: Series, scenario: Scenario, skip: float) -> Curve:
     return time[kept], series.values[kept]
 
 
-def _zones(series: Series, place: Place, scenario: Scenario) -> Array:
+def _zones(series: Series, place: Place, scenario: Scenario) -> Index:
     """Indices of the places of a tray, or of one zone."""
     trays, zones = scenario.load.kind.shape
     zone = 1 if place.zone is None else place.zone
@@ -123,7 +124,7 @@ def _zones(series: Series, place: Place, scenario: Scenario) -> Array:
     return numbers if place.zone is None else numbers[[zone - 1]]
 
 
-def _loaded_places(series: Series, scenario: Scenario) -> Array:
+def _loaded_places(series: Series, scenario: Scenario) -> Index:
     place = series.place
     if place.tray is None:
         if not place.point or not scenario.dryer.flow:
@@ -154,7 +155,7 @@ def _as_the_load(series: Series, time: Array, masses: Array, model: Curve) -> Ar
     return masses
 
 
-def _product(quantity: str, places: Array) -> Callable[[Accounts], Curve]:
+def _product(quantity: str, places: Index) -> Callable[[Accounts], Curve]:
     def curve(accounts: Accounts) -> Curve:
         history, dry = accounts.history, accounts.places["dry_mass"][places]
         if quantity == q.PRODUCT_TEMPERATURE:
@@ -202,7 +203,7 @@ def _zone_distances(point: tuple[float, ...], scenario: Scenario) -> Iterator[tu
         )
 
 
-def _sensors(series: Series, scenario: Scenario) -> tuple[Array, float]:
+def _sensors(series: Series, scenario: Scenario) -> tuple[Index, float]:
     """The batch knows the air at zones, the thermostat and outlets. A probe reads the nearest, with
     the difference that the empty chamber's field shows between the two."""
     place, network, flow = series.place, scenario.flows[0][1], scenario.dryer.flow
@@ -233,7 +234,7 @@ def _sensors(series: Series, scenario: Scenario) -> tuple[Array, float]:
 
 
 def _air(
-    quantity: str, sensors: Array, offset: float, scenario: Scenario
+    quantity: str, sensors: Index, offset: float, scenario: Scenario
 ) -> Callable[[Accounts], Curve]:
     room, flow = scenario.equipment.room_temperature, scenario.dryer.flow
     rise = flow.run.summary["temperature_mean_c"] + air.ZERO_CELSIUS - room if flow else 0.0

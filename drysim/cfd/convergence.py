@@ -78,7 +78,7 @@ class Convergence:
         allowance = PLUME_ALLOWANCE if self.runs["fine"].summary["buoyant"] else 1
         for key in by_level[0]:
             (quantity, place, unit), values = key, [figures[key] for figures in by_level]
-            row = {"quantity": quantity, "place": place, "unit": unit}
+            row: dict[str, Any] = {"quantity": quantity, "place": place, "unit": unit}
             row |= dict(zip(LEVELS, values, strict=True))
             if not self.converged:
                 yield row | {"behaviour": UNSETTLED} | dict.fromkeys(_ESTIMATES)

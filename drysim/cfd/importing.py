@@ -109,7 +109,7 @@ def import_results(
     notes.append(f"Its axes {axes} run right, up and to the front, from ({origin}) mm.")
     if temperature_c is not None:
         notes.append(f"The air is assumed to be at {temperature_c:g} C everywhere.")
-    facts = air_figures(geometry, resampled.fields, trays) | {
+    facts: dict[str, Any] = air_figures(geometry, resampled.fields, trays) | {
         "mesh": resampled.level,
         "cells": int(resampled.fields["temperature"].count()),
         "converged": None,

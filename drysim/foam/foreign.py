@@ -17,7 +17,7 @@ from drysim.runs.foreign.meshes import mesh_points, reading
 from drysim.runs.foreign.points import Names, Points
 
 _FIELDS = ("T", "TMean", "U", "UMean")
-_SI = {"length": "m", "temperature": "k", "speed": "m/s"}
+_SI: dict[str, str | None] = {"length": "m", "temperature": "k", "speed": "m/s"}
 
 
 def find_case(path: Path) -> Path | None:
@@ -72,7 +72,8 @@ def read_case(case: Path, named: Names) -> Points:
                 reader.enable_patch_array(name)
         for name in set(reader.cell_array_names) - fields:
             reader.disable_cell_array(name)
-        regions = [block for block in reader.read().recursive_iterator() if block.n_cells]
+        blocks: list[Any] = list(reader.read().recursive_iterator())
+        regions = [block for block in blocks if block.n_cells]
     if len(regions) == 1 and whole >= parts:
         _restore_digits(regions[0], case / f"{time:g}")
     fluids = [region for region in regions if {"U", "UMean"} & {*region.cell_data.keys()}]

@@ -24,7 +24,10 @@ def tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
         sampled = tray["temperature"].notnull().values
         speed = tray["speed"].values[sampled].astype(float)
         temperature = tray["temperature"].values[sampled].astype(float) - ZERO_CELSIUS
-        row = {"tray": int(number), "height_mm": round(float(tray.height) * 1000, 3)}
+        row: dict[str, Any] = {
+            "tray": int(number),
+            "height_mm": round(float(tray.height) * 1000, 3),
+        }
         for name, unit, values in (("speed", "m_s", speed), ("temperature", "c", temperature)):
             row |= {
                 f"{name}_{s}_{unit}": float(getattr(values, s)()) for s in ("mean", "min", "max")

@@ -25,5 +25,6 @@ def regions_of(air: xr.Dataset, n_regions: int | None = None, **options: Any) ->
         return find_regions(air, n_regions, **options)
     if options.get("on") == "both":
         raise InputError("This run has no speeds. Find its regions on temperature.")
-    found = find_regions(air, n_regions, **{"on": "temperature"} | options)
+    options.setdefault("on", "temperature")
+    found = find_regions(air, n_regions, **options)
     return _WithoutSpeed(found.data, found.tree, found.count, found.on)

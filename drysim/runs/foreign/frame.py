@@ -153,7 +153,7 @@ def misfit(points: Points, frame: Frame, geometry: Geometry) -> str:
         f"The file spans {spans(*ends)}{f' {unit}' if unit else ''}; the chamber spans "
         f"{spans(np.array(geometry.bounds.low), np.array(geometry.bounds.high))} m, with y up."
     )
-    fits = []
+    fits: list[tuple] = []
     for name in [unit] if unit else LENGTH_UNITS:
         for order in permutations(range(3)):
             # Of the turns that keep the axes right-handed, the one that leaves x and y as they are.

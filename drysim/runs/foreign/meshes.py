@@ -47,7 +47,8 @@ def reading(source: Path) -> Iterator[list[str]]:
     """Turn the many ways in which the readers fail into one error, and gather VTK's complaints."""
     import pyvista
 
-    said, errors = io.StringIO(), []
+    said = io.StringIO()
+    errors: list[str] = []
     try:
         with (
             pyvista.vtk_verbosity("off"),
@@ -75,7 +76,9 @@ def mesh_points(data: Any, source: str, named: Names, errors: list[str]) -> Poin
     """The values of a pyvista mesh: at its cells' centres or, with none there, at its nodes."""
     import pyvista
 
-    blocks = list(data.recursive_iterator()) if isinstance(data, pyvista.MultiBlock) else [data]
+    blocks: list[Any] = (
+        list(data.recursive_iterator()) if isinstance(data, pyvista.MultiBlock) else [data]
+    )
     blocks = [block for block in blocks if block.n_points]
     if not blocks:
         raise _unreadable(source, errors[0] if errors else "it holds no mesh.")

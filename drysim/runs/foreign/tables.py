@@ -75,7 +75,9 @@ def _planes(column: Column) -> tuple[str, Array, str | None] | None:
 
 
 def _sheet_points(sheet: Sheet, named: Names) -> Points:
-    sheet, axes, others = _data_rows(sheet), {}, {}
+    sheet = _data_rows(sheet)
+    axes: dict[str, tuple[Array, str | None]] = {}
+    others: dict[str, Column] = {}
     for column in sheet.columns:
         if found := _planes(column):
             axes.setdefault(found[0], found[1:])

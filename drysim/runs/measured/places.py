@@ -120,7 +120,7 @@ class Layout:
         column = self.columns[key]
         if key in ("name", "measures"):
             values = np.asarray(column.labels(), dtype=object)
-            return values if key == "name" else np.where(column.cells == "", None, values)
+            return values if key == "name" else np.where(column.cells == "", np.array(None), values)
         if key in ("tray", "zone"):
             numbers = pd.Series(_numbers(column, key))
             # With no names, an empty cell repeats the tray above, as merged cells do.
