@@ -133,7 +133,7 @@ if __name__ == "__main__":
         {
             "cookie": partial(conditions_left_out, "cookie", compared),
             "apple": partial(conditions_left_out, "apple", compared),
-            "peel": partial(conditions_left_out, "peel", (*OURS, "default:cfd=false")),
+            "peel": lambda: scored(lab("peel"), (*OURS, "default:cfd=false"), split="condition"),
             "coverage": coverage,
             "avocados": by_fruit,
             "avocado-groups": lambda: scored(avocados(), (*OURS, *TABLE), split="condition"),

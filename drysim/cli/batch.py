@@ -76,7 +76,7 @@ def plan(
 
     described = BatchFile.read(file)
     table = validate(PlanTable, described.tables.plan, f"{described.path}: plan")
-    goal = table.goal() | {"objective": objective or table.objective}
+    goal: dict[str, Any] = table.goal() | {"objective": objective or table.objective}
     if table.colour_model and table.max_delta_e:
         from drysim.ml.colour.limit import colour_limit
 

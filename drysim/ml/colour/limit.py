@@ -14,7 +14,7 @@ from drysim.batch.accounts import Accounts
 from drysim.batch.stepping import HEAT
 from drysim.errors import InputError, suggest
 from drysim.ml.colour.prior import ColourPrior, as_terms, prior_of
-from drysim.ml.experiment.dataset import Array, Experiment, build_dataset
+from drysim.ml.experiment.dataset import Array, Experiment, Index, build_dataset
 from drysim.ml.experiment.positions import join_positions
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
@@ -137,7 +137,7 @@ class _ChangeInBatch:
         seconds = np.diff(np.minimum(history.time, accounts.dry_at.max())) * history.is_shut
         return {kind: np.broadcast_to(values, zone.shape) for kind, values in air.items()}, seconds
 
-    def _places(self, accounts: Accounts) -> Array:
+    def _places(self, accounts: Accounts) -> Index:
         load = accounts.scenario.load
         names = [{each.label.lower(), each.material.name.lower()} for each in load.products]
         labels = [each.label for each in load.products]

@@ -115,8 +115,8 @@ class Colours:
 
     @cached_property
     def _distances(self) -> Array:
-        pieces, frames = np.indices(self.experiment["frame_time"].shape)
-        return np.linalg.norm(self.change(pieces, frames), axis=-1)
+        pieces, frames = map(np.arange, self.experiment["frame_time"].shape)
+        return np.linalg.norm(self.change(pieces[:, None], frames), axis=-1)
 
     def outputs(self, moments: Moments, change: Array, usual_first: Array) -> Array:
         """Delta E, L, a and b. A piece with no photo yet is taken to start at `usual_first`."""

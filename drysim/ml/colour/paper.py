@@ -86,8 +86,9 @@ class BasisEncoder(Forecaster):
         for aim, names in self._aims(train, held_out, context):
             if names not in choices:
                 choices[names] = len(choices)
-                parts = [_of_conditions(each, names) for each in (train, held_out)]
-                self.learned["networks"].append(self._fitted(*parts, context, str(choices[names])))
+                seen, unseen = (_of_conditions(each, names) for each in (train, held_out))
+                found = self._fitted(seen, unseen, context, str(choices[names]))
+                self.learned["networks"].append(found)
             self.learned["aims"].append({"settings": aim, "network": choices[names]})
 
     def _aims(

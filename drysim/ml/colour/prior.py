@@ -91,7 +91,9 @@ def _fit(
         functions = (
             clock.functions(time * pace[piece]) - clock.functions(colours.start * pace)[piece]
         )
-        found = np.linalg.solve(functions.T @ functions + len(time) * bending, functions.T @ change)
+        found: Any = np.linalg.solve(
+            functions.T @ functions + len(time) * bending, functions.T @ change
+        )
         return Trajectory(clock.span, found), (functions @ found - change).ravel()
 
     points = min(_POINTS_PER_BATCH * len(set(colours.experiment["batch"])), len(time))

@@ -15,8 +15,7 @@ from drysim.ml.colour.rollout import RollOut
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
-from drysim.ml.task import Output, Questions, Recipe, Task
-from drysim.ml.task import first_reaching as first_reaching
+from drysim.ml.task import Output, Questions, Recipe, Task, first_reaching
 from drysim.schema import Table
 
 FIRST = "from the first photo"
