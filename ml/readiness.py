@@ -38,12 +38,7 @@ PAPER_CANDIDATES = (
     "common_scale=true,epochs=48,patience=16,dropout=0.3",
     "epochs=100,patience=100,learning_rate=0.0001,weight_decay=0",
 )
-AVOCADO_CANDIDATES = (
-    "default",
-    "default:components=0",
-    "default:components=24",
-    "default:sparsity=0.02,epochs=24",
-)
+AVOCADO_CANDIDATES = ("default", "default:components=0", "prior")
 
 
 def evaluated(experiment, models, split="condition", **options):
@@ -76,14 +71,19 @@ def _told_the_window(result):
 
 
 def table_2():
-    cookie = lab("cookie")
-    result = evaluated(cookie, ["default", "paper", PUBLISHED, VIDEO, *PLAIN])
-    against = [("default", other, WHOLE_RUN) for other in ("paper", *PLAIN)]
-    against += [("default", other, WINDOW) for other in (PUBLISHED, "linear")]
-    left = in_window(cookie).truth
+    result = evaluated(lab("cookie"), ["paper", PUBLISHED, VIDEO, "linear"])
+    return scores(result, (WHOLE_RUN, WINDOW, AFTER))
+
+
+def default():
+    """On the folds of `table_2`. The time is for cached features and embeddings."""
+    cookie, start = lab("cookie"), time.perf_counter()
+    result = evaluated(cookie, ["default", *PLAIN])
+    against = [("default", other, WHOLE_RUN) for other in PLAIN]
     return scores(result, (WHOLE_RUN, WINDOW, AFTER), against=against) | {
+        "wall_s": time.perf_counter() - start,
         "window, default told of it": _told_the_window(result),
-        "window, always its middle": np.abs(left - PAPER_WINDOW_S / 2).mean(),
+        "window, always its middle": np.abs(in_window(cookie).truth - PAPER_WINDOW_S / 2).mean(),
     }
 
 
@@ -167,23 +167,24 @@ def noise_floor():
     return found
 
 
-def _other_food(name, others):
-    against = [("default", other, WHOLE_RUN) for other in others]
-    return scores(evaluated(lab(name), ["default", *others]), (WHOLE_RUN, WINDOW), against=against)
+def _other_food(name, model):
+    against = [(model, other, WHOLE_RUN) for other in PLAIN]
+    return scores(evaluated(lab(name), [model, *PLAIN]), (WHOLE_RUN, WINDOW), against=against)
 
 
 def apple():
-    return _other_food("apple", ("paper", *PLAIN))
+    return _other_food("apple", "default")
 
 
 def peel():
-    return _other_food("peel", PLAIN)
+    """Without its 21,600 embeddings."""
+    return _other_food("peel", "default:components=0")
 
 
 def _nested(split, folds):
     """`nested` is, in each outer fold, the candidate that did best within its training fruits."""
     fruits = avocados()
-    result = evaluated(fruits, [*AVOCADO_CANDIDATES, "paper", *PLAIN], split, folds=folds)
+    result = evaluated(fruits, [*AVOCADO_CANDIDATES, *PLAIN], split, folds=folds)
     rows, parts, chosen = result.rows, [result.rows], []
     for number, fold in enumerate(outer_folds(fruits, split, folds)):
         inner = {"folds": 3} if split == "batch" else {}
@@ -211,14 +212,12 @@ def avocados_by_group():
     return _nested("condition", None)
 
 
-def duration():
-    """Eight folds and three seeds of the default, with features and embeddings cached."""
-    start = time.perf_counter(), time.process_time()
-    evaluated(lab("cookie"), ["default"])
-    return {"wall_s": time.perf_counter() - start[0], "cpu_s": time.process_time() - start[1]}
+def avocados_paper():
+    return scores(evaluated(avocados(), ["paper"], "batch", folds=6), (WHOLE_RUN, AFTER), DAY)
 
 
 if __name__ == "__main__":
-    parts = (tuning, table_2, start_unknown, table_3, table_4, encoders, fresh_batches, announcing)
-    parts += (never_ready, noise_floor, apple, peel, avocados_by_fruit, avocados_by_group, duration)
+    parts = (tuning, table_2, default, start_unknown, table_3, table_4, encoders, fresh_batches)
+    parts += (announcing, never_ready, noise_floor, apple, peel)
+    parts += (avocados_by_fruit, avocados_by_group, avocados_paper)
     run_parts("readiness", {part.__name__: part for part in parts})

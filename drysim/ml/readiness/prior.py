@@ -5,7 +5,8 @@ one moisture is linear in the same terms. So ready times alone fit it, and it ne
 """
 
 import math
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import minimize
@@ -26,6 +27,8 @@ _EFFECTS = {
 _FURTHER_EFFECT = (0.0, 0.3)
 """Of one deviation of a setting that no law is known for: the value assumed, and its deviation."""
 _LOG_SCATTER = (math.log(0.2), 0.7)
+_ROUNDING = 0.1
+"""Of the corner of an absolute error, in scatters, for the solver's sake."""
 _UNRECORDED = {"auto": (-4.0, 2.0), "never": (-1e3, 1.0), "unknown": (30.0, 0.1)}
 """The log of the odds that a piece's ready time was not recorded."""
 _WORTH_OF_A_BATCH = 4
@@ -39,7 +42,8 @@ class PriorOptions(Start):
 
 
 class ReadyPrior(Forecaster):
-    """A log-normal ready time. Effects that the batches do not vary stay near assumed values."""
+    """A median regression, so that a few odd pieces do not move it. Effects that the batches do not
+    vary stay near assumed values."""
 
     Options = PriorOptions
 
@@ -63,14 +67,23 @@ class ReadyPrior(Forecaster):
         beliefs = [(log_time[~blank].mean(), 10.0), _LOG_SCATTER, _UNRECORDED[self.options.blank]]
         assumed, deviation = np.transpose([*beliefs, *map(_belief, names)])
 
-        def misfit(values: Array) -> float:
+        def misfit(values: Array, normal: bool) -> float:
             middle, log_scatter, odds = values[:3]
             z = (log_time - middle + terms @ values[3:]) / np.exp(log_scatter)
-            each = np.where(blank, -np.logaddexp(odds, log_ndtr(-z)), z**2 / 2 + log_scatter)
+            timed, later = (
+                (z**2 / 2, log_ndtr(-z)) if normal else (np.hypot(z, _ROUNDING), _log_later(z))
+            )
+            each = np.where(blank, -np.logaddexp(odds, later), timed + log_scatter)
             each += np.logaddexp(0, odds)
             return weights @ each + (((values - assumed) / deviation) ** 2).sum() / 2
 
-        found = minimize(misfit, assumed, method="L-BFGS-B", jac="3-point").x
+        # The odds come from a normal scatter. A peaked one would mistake the half of the pieces
+        # that got ready in time for all, and the rest for unrecorded.
+        fit = partial(minimize, misfit, method="L-BFGS-B", jac="3-point")
+        found = fit(assumed, args=(True,)).x
+        free: list[Any] = [(None, None)] * len(found)
+        free[2] = found[2], found[2]
+        found = fit(found, args=(False,), bounds=free).x
         self.learned |= dict(zip(("log_time", "log_scatter", "odds"), found[:3], strict=True))
         self.learned["effects"] = found[3:]
 
@@ -79,7 +92,7 @@ class ReadyPrior(Forecaster):
         that at which it was last seen, not yet ready."""
         ready, seen = experiment["ready_time"], last_seen(experiment)
         z = np.log(np.maximum(seen, 1e-9) / self.ready_time(experiment))
-        chance = log_ndtr(-z / math.exp(self.learned["log_scatter"]))
+        chance = _log_later(z / math.exp(self.learned["log_scatter"]))
         unfinished = np.isnan(ready) & (seen > 0) & (chance > self.learned["odds"])
         return np.where(unfinished, seen, ready), unfinished
 
@@ -118,6 +131,11 @@ class ReadyPrior(Forecaster):
             elif (spread := learned["spread"][column]) > 1e-9:
                 terms[:, column] = (values - reference) / spread
         return np.where(np.isnan(terms), 0, terms)
+
+
+def _log_later(z: Array) -> Array:
+    """The log of the chance that a Laplace variable is above `z`."""
+    return np.where(z > 0, -z - math.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))
 
 
 def _belief(name: str) -> tuple[float, float]:

@@ -22,6 +22,8 @@ _FIRST_SPREAD = 0.01
 _LEVEL_SPREAD = 0.1
 _ASSUMED_NOISE = 0.1
 _FURTHEST = 5.0
+_FURTHEST_ANSWER = 3.0
+"""In mean absolute deviations."""
 _RIDGE = np.diag([1e-3, 1e-2, 1e-4])
 
 
@@ -78,6 +80,13 @@ class _Stage:
         self.unsure = self.noise * self.weights[self.at_least] @ (1 - beyond * (beyond - z))
 
 
+def _tamed(answers: Array) -> Array:
+    """Or one odd piece would lend weight to whatever sets its look apart."""
+    middle = np.median(answers)
+    reach = _FURTHEST_ANSWER * np.abs(answers - middle).mean()
+    return answers.clip(middle - reach, middle + reach)
+
+
 def fit_stagewise(rows: Rows, answers: Array, at_least: Array) -> dict[str, Array]:
     """`at_least` marks the answers that are only a lower limit."""
     features, each = rows.numbers.shape[1:]
@@ -85,7 +94,7 @@ def fit_stagewise(rows: Rows, answers: Array, at_least: Array) -> dict[str, Arra
         np.zeros((len(KNOTS), 3, features * each)),
         np.zeros((len(KNOTS), features * each)),
     )
-    stages = {}
+    stages, answers = {}, _tamed(answers)
     for knot, own, shares, terms in rows.by_knot():
         weights = shares / np.maximum(np.bincount(rows.piece[own], shares), 1)[rows.piece[own]]
         weighted, numbers = terms.T * weights, rows.unusual(own, terms, usual[knot])

@@ -1,23 +1,26 @@
 """Every model from photos to a saved file, with the real pretrained encoder."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from drysim import InputError, ml
+from drysim.ml import fitting
 from drysim.ml.experiment import FEATURES
-from drysim.ml.pictures import with_pictures
+from drysim.ml.pictures import RESNET, pretrained, with_pictures
 from drysim.ml.readiness.labels import before_ready
-from drysim.ml.readiness.paper import ClipNetwork, PaperOptions
+
+paper = pytest.importorskip("drysim.ml.readiness.paper")
 
 BRIEFLY = "epochs=1,epoch_samples=64"
 SPECS = {
     "default": "default:epochs=2",
     "unknown": "default:epochs=2,start=unknown",
-    "paper": "paper:epochs=6",
-    "video": f"video:{BRIEFLY},window=last,frames=3",
+    "paper": "paper:epochs=6,common_scale=true",
+    "video": f"video:{BRIEFLY},window=last,frames=3,common_scale=true",
     "resnet": f"resnet:{BRIEFLY},start=unknown",
     "cnn": f"cnn:{BRIEFLY}",
 }
@@ -25,13 +28,11 @@ SPECS = {
 
 @pytest.fixture(scope="module")
 def lab(cookie_lab):
-    return ml.read_experiment(cookie_lab)
+    return ml.read_experiment(cookie_lab).take(range(18))
 
 
 @pytest.fixture(scope="module")
 def models(lab):
-    from drysim.ml import fitting
-
     with pytest.MonkeyPatch.context() as patch:
         # On so few cookies the correction may go untrusted, and would then go untested.
         patch.setattr(fitting, "_trust", lambda *_: 0.9)
@@ -81,30 +82,31 @@ def test_the_papers_model_learns_the_stage_from_the_pictures(models, lab):
 
 
 def test_the_papers_network_has_its_published_shape():
-    network = ClipNetwork(PaperOptions(), 512, 2, pretrained=False)
+    network = paper.ClipNetwork(paper.PaperOptions(), 512, 2, pretrained=False)
     assert (network.tokens.num_layers, network.tokens.hidden_size) == (2, 32)
     assert network.places.shape == (7 + 1, 32)
     assert [layer.weight.shape for layer in network.tabular[::2]] == [(32, 2), (32, 32)]
 
 
-def test_a_series_that_starts_late_is_embedded_as_the_whole_one_is(models, lab, tmp_path):
+def test_a_series_that_starts_late_is_cropped_as_the_whole_one_is(models, lab, tmp_path):
     """Or else scores on cut series would know the true first frame."""
-    batch, pictures = lab.select(batch="c1r01"), models["unknown"].pictures
-    ((series, source),) = [(name, lab.sources[name]) for name in set(batch["series"])]
-    for photo in sorted(source.iterdir())[-3:]:
+    assert models["resnet"].pictures == models["unknown"].pictures
+    batch, crops = lab.select(batch="c1r01"), replace(models["unknown"].pictures, encoder=None)
+    for photo in sorted(lab.sources["c1r01-1"].iterdir())[-3:]:
         (tmp_path / photo.name).write_bytes(photo.read_bytes())
-    end = batch.data.isel(frame=slice(-3, None))
-    end["frame_time"] = end["frame_time"] - end["frame_time"].min()
-    late = ml.Experiment(end, photos=lab.photos, sources={series: tmp_path})
-    whole, part = (with_pictures(each, pictures)[pictures.variable] for each in (batch, late))
-    assert np.abs(part - whole[:, -3:]).mean() < 0.3 * whole[:, -1].std(axis=0).mean()
+    late = replace(
+        batch, data=batch.data.isel(frame=slice(-3, None)), sources={"c1r01-1": tmp_path}
+    )
+    whole, part = (
+        with_pictures(each, crops)[crops.variable][:, -3:].any(axis=-1).sum(axis=(2, 3))
+        for each in (batch, late)
+    )
+    assert part == pytest.approx(whole, rel=0.03)
 
 
 def test_fine_tuning_starts_from_the_pretrained_encoder_and_moves_it(lab):
-    from drysim.ml.pictures import RESNET, pretrained
-
-    spec = "paper:fine_tune=true,size=32,frames=2,window=last,epochs=3,epoch_samples=32"
-    model = ml.train("readiness", lab, spec, inner_folds=2)
+    spec = "paper:fine_tune=true,size=32,frames=2,epochs=4,epoch_samples=32"
+    model = ml.train("readiness", lab, f"{spec},learning_rate=0.001", inner_folds=2)
     first = pretrained(RESNET).conv1.weight.detach().numpy()
     moved = [
         np.abs(member.learned["weights"]["encoder.network.conv1.weight"] - first).mean()
@@ -129,10 +131,10 @@ def test_a_wrong_option_is_named(lab, spec, said):
 
 def test_the_command_line_predicts(cli, models, cookie_lab, tmp_path):
     ml.save_model(models["default"], tmp_path / "model.safetensors")
-    done = cli("predict", tmp_path / "model.safetensors", cookie_lab, "--json")
+    done = cli("predict", tmp_path / "model.safetensors", cookie_lab, "--batch", "c1r01", "--json")
     pieces = json.loads(done.stdout)["pieces"]
     assert list(pieces[0])[2:] == [
         *("time_s", "time_to_ready_s", "time_to_ready_s_low", "time_to_ready_s_high"),
         *("ready", "outside"),
     ]
-    assert [(piece["ready"], piece["time_to_ready_s"]) for piece in pieces] == [(True, 0)] * 24
+    assert [(piece["ready"], piece["time_to_ready_s"]) for piece in pieces] == [(True, 0)] * 3

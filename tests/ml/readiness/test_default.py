@@ -64,7 +64,7 @@ def test_ready_comes_at_about_the_right_time_and_stays(models, new, name):
     late = (100 * (left == 0).argmax(axis=1) - new["ready_time"])[quick]
     # Photos come every 100 s, so a faultless model is 50 s late in the median.
     assert -30 < np.median(late) < 130
-    assert np.abs(late).mean() < 130
+    assert np.abs(late).mean() < 0.15 * new["ready_time"][quick].mean()
     assert models[name].outlook(new)["ready"][quick].all()
     assert not models[name].outlook(new.until(100))["ready"].any()
 

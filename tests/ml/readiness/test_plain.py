@@ -88,3 +88,8 @@ def test_a_condition_that_never_gets_ready_is_learned_from_but_not_scored(expone
 def test_no_ready_time_is_refused(exponential_lab):
     with pytest.raises(InputError, match="ready_min"):
         ml.train("readiness", exponential_lab(12).blind())
+
+
+def test_a_few_odd_pieces_do_not_move_the_prior(exponential_lab):
+    lab = with_ready(exponential_lab(16, temperatures=(60,)), [980, 1000, 1020] * 4 + [400] * 4)
+    assert ready_times(ml.train("readiness", lab, "prior"), lab)[0] == pytest.approx(1000, rel=0.03)
