@@ -24,7 +24,7 @@ FRUIT_FOLDS = 6
 
 
 def scored(experiment: ml.Experiment, models: Sequence[str], **split: Any) -> dict[str, Any]:
-    result = ml.evaluate("colour", experiment, models=models, workers=1, **split)
+    result = ml.evaluate("colour", experiment, models=models, workers=1, **{"seeds": 3} | split)
     scores = result.scores[["rmse", "rmse_sd", "mae", "coverage", "width"]]
     seconds = result.fits.groupby(["model", "seed"])["seconds"].sum().groupby("model").mean()
     return {

@@ -19,11 +19,13 @@ CANDIDATES = (
     "epochs=24,learning_rate=0.01,weight_decay=0.01",
     "epochs=24,learning_rate=0.01,weight_decay=0.5",
 )
+WINDOWS = ["default", "default:window=4", "paper:window=2", "paper:window=8"]
 TREE_CANDIDATES = [f"learning_rate={r},leaves={n}" for r in (0.04, 0.1) for n in (8, 31)]
 
 
 def scores(experiment, models, **options):
-    found = ml.evaluate("moisture", experiment, models=models, **options).summary()
+    found = ml.evaluate("moisture", experiment, models=models, **{"seeds": 3} | options).summary()
+    found["default_less"] = {m: gap for m, gap in found["default_less"].items() if m in PLAIN}
     return {key: found[key] for key in ("models", "default_less", "other_trials") if found[key]}
 
 
@@ -34,11 +36,13 @@ def papers_batches():
 
 
 def tuning():
-    """Four settings for each learned model, on another lab. The best are the models' defaults."""
+    """Four settings for each learned model, on another lab, and then other windows."""
     dev = lab("dev-peel")
     unseen = np.isin(dev["batch"], ["c1r05", "c1r06", "c2r01", "c6r01"])
-    models = [f"{name}:{each}" for name in (*NETWORKS, "default") for each in CANDIDATES]
+    models = [f"{name}:{each}" for name in NETWORKS for each in CANDIDATES]
+    models += [f"default:window=4,patience=6,{each}" for each in CANDIDATES]
     models += [f"boosting:{each}" for each in TREE_CANDIDATES]
+    models += WINDOWS
     found = scores(dev.take(~unseen), models, test=dev.take(unseen), seeds=1, inner_folds=2)
     return {model: row["mae"] for model, row in found["models"].items()}
 

@@ -20,6 +20,8 @@ USUAL_TARGET = 0.1
 _FORECAST_STEPS = 48
 _LOOKS_AHEAD = 2.0
 """Times the longest batch in training."""
+_OF_DEFAULT = {"window": 2, "learning_rate": 0.01, "weight_decay": 0.3, "patience": 12}
+"""Its inputs sum up the past already, so a longer window only helps it to learn pieces by heart."""
 _ENDS = ("", "_low", "_high")
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -57,7 +59,7 @@ class Moisture(Task):
     outputs = (Output("moisture_ratio", "1", 0.0, 1.0),)
     needs = "weighings after the start"
     recipes = {  # noqa: RUF012
-        "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior"),
+        "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior", _OF_DEFAULT),
         "paper": _of_paper("kan-bilstm", "KAN-BiLSTM, from photos and region", 0.01),
         "rnn": _of_paper("rnn", "RNN", 0.01),
         "gru": _of_paper("gru", "GRU", 0.5),
