@@ -1,7 +1,10 @@
 """What needs no camera: an expected ready time, less the time that has passed."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from drysim.errors import InputError
 from drysim.ml.experiment.dataset import Array, Experiment
@@ -15,7 +18,7 @@ def settings_of(experiment: Experiment, names: list[str]) -> Array:
 
 
 class _ByCondition(Forecaster):
-    def _conditions(self, train: Experiment, average: str) -> tuple[Array, Array, list[str]]:
+    def _conditions(self, train: Experiment, average: str) -> tuple[Any, Array, list[str]]:
         """The scaled settings, average ready time and name of each condition that has one."""
         ready = pd.Series(train["ready_time"]).groupby(train["condition"]).agg(average).dropna()
         if ready.empty:
@@ -24,7 +27,7 @@ class _ByCondition(Forecaster):
         self.learned = {"inputs": list(train.settings), "scaling": fit_scaling(settings)}
         return scaled(settings, self.learned["scaling"]), ready.to_numpy(), ready.index.tolist()
 
-    def _settings(self, experiment: Experiment) -> Array:
+    def _settings(self, experiment: Experiment) -> NDArray[np.float32]:
         return scaled(settings_of(experiment, self.inputs), self.learned["scaling"])
 
 

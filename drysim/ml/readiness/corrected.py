@@ -113,10 +113,10 @@ class CorrectedPrior(Forecaster):
             return
         if pictures := self.pictures:
             self.learned["components"] = _main_components(
-                train[pictures.variable], *seen[[0, 2]], self.options.components
+                train[pictures.variable], seen[0], seen[2], self.options.components
             )
-        samples = [self._answered(train, *seen)]
-        samples.append(self._answered(held_out, *unseen) if len(unseen[0]) else samples[0])
+        fitted = self._answered(train, *seen)
+        samples = fitted, self._answered(held_out, *unseen) if len(unseen[0]) else fitted
         penalty = self.options.sparsity / math.sqrt(len(np.unique(seen[0])))
 
         def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
@@ -130,7 +130,7 @@ class CorrectedPrior(Forecaster):
     def predict(self, experiment: Experiment, moments: Moments) -> Array:
         last = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
         usual, correction = self.prior.ready_time(experiment), np.zeros(len(moments))
-        seen = np.flatnonzero(last >= 0) if "weights" in self.learned else []
+        seen = np.flatnonzero((last >= 0) & ("weights" in self.learned))
         for start in range(0, len(seen), _MOST_SAMPLES):
             own = seen[start : start + _MOST_SAMPLES]
             rows = self._rows(experiment, usual, moments.piece[own], 0 * own, last[own])
@@ -160,7 +160,8 @@ class CorrectedPrior(Forecaster):
 
     def _answered(self, experiment: Experiment, piece: Index, first: Index, last: Index) -> Samples:
         time, usual = experiment["frame_time"], self.prior.ready_time(experiment)
-        end, unfinished = (each[piece] for each in self.prior.outcomes(experiment))
+        end, unfinished = self.prior.outcomes(experiment)
+        end, unfinished = end[piece], unfinished[piece]
         rows = self._rows(experiment, usual, piece, first, last)
         start = self._start(experiment, piece, first)
         ready = (end - start) / usual[piece]

@@ -175,9 +175,7 @@ class PaperNetwork(Forecaster):
             answers, truth = self._answers(network, tensors, rows), tensors["truth"][rows]
             return functional.smooth_l1_loss(answers, truth, beta=bend) / self.learned["answers"][1]
 
-        samples = [
-            self._answered(*each, context.seed) for each in ((train, seen), (held_out, unseen))
-        ]
+        samples = self._answered(train, seen, context), self._answered(held_out, unseen, context)
         build = partial(self._build, pretrained=True)
         self.learned["weights"] = fit_network(build, loss, *samples, self.options, context)
 
@@ -190,11 +188,11 @@ class PaperNetwork(Forecaster):
             left[seen] = apply_network(self._network, self._answers, samples) - since
         return left
 
-    def _answered(self, experiment: Experiment, asked: Questions, seed: int) -> Samples:
+    def _answered(self, experiment: Experiment, asked: Questions, context: Context) -> Samples:
         arrays, moments = self._arrays(experiment, asked.moments), asked.moments
         if self.options.start == "unknown":  # Or else a short clip would mean the start.
             latest = experiment.latest_frame(moments.piece, moments.time)
-            back = np.random.default_rng(seed).integers(latest + 1)[:, None]
+            back = np.random.default_rng(context.seed).integers(latest + 1)[:, None]
             places = np.maximum(np.arange(self.options.frames), self.options.frames - 1 - back)
             arrays["clips"] = np.take_along_axis(arrays["clips"], places, axis=1)
         return Samples(len(moments), arrays | {"truth": asked.truth})
@@ -213,7 +211,7 @@ class PaperNetwork(Forecaster):
         if "embeddings" in self.learned:
             pictures = scaled(pictures, self.learned["embeddings"])
         settings = scaled(settings_of(experiment, self.inputs), self.learned["settings"])
-        settings = settings if self.inputs else np.zeros((len(experiment), 1))
+        settings = settings if self.inputs else np.zeros((len(experiment), 1), np.float32)
         return {"pictures": pictures, "clips": clips, "settings": settings[moments.piece]}
 
     def _answers(self, network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from drysim.kinetics.conditions import CONDITIONS
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.readiness.labels import Start, last_seen, since_first_frame
+from drysim.ml.splits import Chosen
 
 _EFFECTS = {
     "local_temperature": "temperature",
@@ -87,7 +88,7 @@ class ReadyPrior(Forecaster):
         self.learned |= dict(zip(("log_time", "log_scatter", "odds"), found[:3], strict=True))
         self.learned["effects"] = found[3:]
 
-    def outcomes(self, experiment: Experiment) -> tuple[Array, Array]:
+    def outcomes(self, experiment: Experiment) -> tuple[Array, Chosen]:
         """By piece: its ready time, or NaN if that was not recorded; and whether the time is only
         that at which it was last seen, not yet ready."""
         ready, seen = experiment["ready_time"], last_seen(experiment)

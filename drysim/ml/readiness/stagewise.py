@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from drysim.ml.experiment.dataset import Array, Index
+from drysim.ml.splits import Chosen
 
 KNOTS = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.2, 1.6, 2.5])
 """The stages, in the prior's ready times. Between two, the answers of both are blended."""
@@ -32,7 +34,7 @@ class Rows:
     """One for each question."""
 
     piece: Index
-    numbers: Array
+    numbers: NDArray[np.float32]
     """By row, feature and number, on one scale."""
     stage: Array
     pace: Array
@@ -54,7 +56,7 @@ class Rows:
 class _Stage:
     """The regression at one knot. Its last weight is that of a constant."""
 
-    def __init__(self, inputs: Array, weights: Array, answers: Array, at_least: Array) -> None:
+    def __init__(self, inputs: Array, weights: Array, answers: Array, at_least: Chosen) -> None:
         self.inputs = np.column_stack([inputs, np.ones(len(inputs))])
         self.weights, self.limits, self.at_least = weights, answers[at_least], at_least
         self.gram = (self.inputs.T * weights) @ self.inputs
@@ -87,7 +89,7 @@ def _tamed(answers: Array) -> Array:
     return answers.clip(middle - reach, middle + reach)
 
 
-def fit_stagewise(rows: Rows, answers: Array, at_least: Array) -> dict[str, Array]:
+def fit_stagewise(rows: Rows, answers: Array, at_least: Chosen) -> dict[str, Array]:
     """`at_least` marks the answers that are only a lower limit."""
     features, each = rows.numbers.shape[1:]
     usual, scales = (
