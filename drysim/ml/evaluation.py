@@ -75,7 +75,9 @@ class Evaluation:
         keys = [rows[key] for key in ("trial", "model", "seed")]
         by_seed = pd.DataFrame(parts).groupby(keys, sort=False, observed=True).mean()
         variance = rows["truth"].groupby(keys, sort=False, observed=True).var(ddof=0)
-        by_seed = by_seed.assign(r2=1 - by_seed["rmse"] / variance, rmse=np.sqrt(by_seed["rmse"]))
+        by_seed = by_seed.assign(
+            r2=1 - by_seed["rmse"] / variance.where(variance > 0), rmse=np.sqrt(by_seed["rmse"])
+        )
         seeds = by_seed.groupby(["trial", "model"], sort=False, observed=True)
         return seeds.mean().join(seeds[["mae", "rmse"]].std().add_suffix("_sd"))
 

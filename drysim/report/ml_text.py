@@ -79,7 +79,7 @@ def score_table(result: "Evaluation", trial: str) -> Rows:
         [
             str(model),
             *(number(row[key] / size) for key in ("mae", "mae_sd", "rmse")),
-            f"{row['r2']:.3f}",
+            f"{row['r2']:.3f}".replace("nan", "-"),
             _percent(row["coverage"]),
             number(row["width"] / size),
             _percent(row["outside"]),
