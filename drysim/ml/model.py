@@ -123,6 +123,7 @@ class Model:
         if self.calibration:
             difficulty = self.task.difficulty(experiment.blind(), moments, values[:, 0])
             reach = half_width(self.calibration, difficulty, level)
+            reach[moments.time <= 0, 0] *= not self.task.outputs[0].exact_at_start
         table = {
             "batch": experiment["batch"][moments.piece],
             "piece": experiment["name"][moments.piece],

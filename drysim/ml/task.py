@@ -42,6 +42,7 @@ class Output:
     unit: str = "1"
     low: float = -np.inf
     high: float = np.inf
+    exact_at_start: bool = False
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def _of_paper(body: str, title: str, weight_decay: float) -> Recipe:
 class Moisture(Task):
     name = "moisture"
     label = "Moisture ratio"
-    outputs = (Output("moisture_ratio", "1", 0.0, 1.0),)
+    outputs = (Output("moisture_ratio", "1", 0.0, 1.0, exact_at_start=True),)
     needs = "weighings after the start"
     recipes = {  # noqa: RUF012
         "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior", _OF_DEFAULT),
