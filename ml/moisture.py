@@ -19,7 +19,7 @@ CANDIDATES = (
     "epochs=24,learning_rate=0.01,weight_decay=0.01",
     "epochs=24,learning_rate=0.01,weight_decay=0.5",
 )
-WINDOWS = ["default", "default:window=4", "paper:window=2", "paper:window=8"]
+WINDOWS = ["default", "default:window=4", "paper:window=2", "paper"]
 TREE_CANDIDATES = [f"learning_rate={r},leaves={n}" for r in (0.04, 0.1) for n in (8, 31)]
 
 
@@ -39,7 +39,7 @@ def tuning():
     """Four settings for each learned model, on another lab, and then other windows."""
     dev = lab("dev-peel")
     unseen = np.isin(dev["batch"], ["c1r05", "c1r06", "c2r01", "c6r01"])
-    models = [f"{name}:{each}" for name in NETWORKS for each in CANDIDATES]
+    models = [f"{name}:window=4,{each}" for name in NETWORKS for each in CANDIDATES]
     models += [f"default:window=4,patience=6,{each}" for each in CANDIDATES]
     models += [f"boosting:{each}" for each in TREE_CANDIDATES]
     models += WINDOWS
@@ -51,9 +51,14 @@ def conditions_out():
     return scores(lab("peel"), ("default", "paper", *PLAIN), split="condition")
 
 
+def batches_out():
+    return scores(lab("peel"), ("default", *PLAIN))
+
+
 def table_9():
-    """Two of the six batches are left out at a time, as the paper leaves out 30 %."""
-    both = [name + suffix for name in NETWORKS for suffix in (":region=false", "")]
+    """Two of the six batches are left out at a time, as the paper leaves out 30 %. Its
+    networks all get one window."""
+    both = [f"{name}:window=4{end}" for name in NETWORKS for end in (",region=false", "")]
     return scores(papers_batches(), ["default", *both, *PLAIN], folds=3)
 
 
@@ -78,7 +83,7 @@ def architecture():
     changes = [f"units={units}" for units in (16, 24, 40, 48)]
     changes += [f"order={order}" for order in (2, 4, 5)]
     changes += [f"heads={heads},head_size={size}" for heads, size in ((2, 16), (4, 16), (8, 4))]
-    models = ["paper", *(f"paper:{change}" for change in changes)]
+    models = ["paper:window=4", *(f"paper:window=4,{change}" for change in changes)]
     return scores(batches.take(~unseen), models, test=batches.take(unseen))["models"]
 
 
@@ -122,6 +127,6 @@ def real_curves(data=DATA):
 
 
 if __name__ == "__main__":
-    parts = (tuning, conditions_out, table_9, what_each_adds, one_batch)
+    parts = (tuning, conditions_out, batches_out, table_9, what_each_adds, one_batch)
     parts += (fresh_batches, architecture, noise_floor, real_curves)
     run_parts("moisture", {part.__name__: part for part in parts})

@@ -48,9 +48,9 @@ class Target(Table):
         return wet / (1 - wet) * (1 - start) / start
 
 
-def _of_paper(body: str, title: str, weight_decay: float) -> Recipe:
+def _of_paper(body: str, title: str, weight_decay: float, **more: Any) -> Recipe:
     options = {"body": body, "epochs": 24, "learning_rate": 0.01, "weight_decay": weight_decay}
-    return Recipe(PaperNetwork, f"The paper's {title}", options)
+    return Recipe(PaperNetwork, f"The paper's {title}", options | more)
 
 
 class Moisture(Task):
@@ -60,7 +60,7 @@ class Moisture(Task):
     needs = "weighings after the start"
     recipes = {  # noqa: RUF012
         "default": Recipe(CorrectedPrior, "KAN-BiLSTM correcting the kinetic prior", _OF_DEFAULT),
-        "paper": _of_paper("kan-bilstm", "KAN-BiLSTM, from photos and region", 0.01),
+        "paper": _of_paper("kan-bilstm", "KAN-BiLSTM, from photos and region", 0.01, window=8),
         "rnn": _of_paper("rnn", "RNN", 0.01),
         "gru": _of_paper("gru", "GRU", 0.5),
         "lstm": _of_paper("lstm", "LSTM", 0.5),
