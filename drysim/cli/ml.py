@@ -96,7 +96,7 @@ def evaluate(
         list[str] | None,
         typer.Option(help=f"{_MODEL_HELP} Repeat it.  [default: default, paper, plain baselines]"),
     ] = None,
-    seeds: int = 3,
+    seeds: Annotated[int, typer.Option(help="Repeat all with so many seeds.")] = 1,
     folds: Annotated[
         int | None, typer.Option(help="[default: up to 4 by batch, and 10 by condition]")
     ] = None,

@@ -24,7 +24,6 @@ from drysim.ml.task import Task, by_output, get_task
 from drysim.progress import Progress, Step, silent
 
 FORMAT_VERSION = 1
-SEEDS = 3
 _NUMBERS = ["time_s", "until_s", "stage", "truth", "predicted", "low", "high", "outside"]
 
 
@@ -147,7 +146,7 @@ def evaluate(
     *,
     split: str = "batch",
     models: Sequence[str] | None = None,
-    seeds: int = SEEDS,
+    seeds: int = 1,
     folds: int | None = None,
     groups_out: int | None = None,
     train_groups: int | None = None,

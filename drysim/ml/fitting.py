@@ -152,7 +152,9 @@ def _calibrate(
     if corrects:
         by = "batch" if len(set(experiment["batch"])) > 1 else "piece"
         groups = experiment[by][moments.piece]
-        model.trust = _trust(truth[:, 0], predicted[:, 0], prior[:, 0], groups)
+        model.trust = _trust(
+            truth[:, 0], predicted[:, 0], prior[:, 0], groups, model.members[0].evidence
+        )
         predicted = prior + model.trust * (predicted - prior)
         scores["held_out_mae_of_prior"] = float(np.abs(prior - truth)[:, 0].mean())
     difficulty = model.task.difficulty(experiment.blind(), moments, predicted[:, 0])
@@ -160,7 +162,7 @@ def _calibrate(
     return scores | {"held_out_mae": float(np.abs(predicted - truth)[:, 0].mean())}
 
 
-def _trust(truth: Array, corrected: Array, prior: Array, groups: Any) -> float:
+def _trust(truth: Array, corrected: Array, prior: Array, groups: Any, evidence: float) -> float:
     """The share of the correction with the least error; none unless its gain stands out from the
     scatter between groups."""
     blends = prior[:, None] + _TRUSTS * (corrected - prior)[:, None]
@@ -169,7 +171,11 @@ def _trust(truth: Array, corrected: Array, prior: Array, groups: Any) -> float:
     # The mean of the folds' networks is steadier than one alone, so a near tie goes to more trust.
     best = int(np.flatnonzero(least <= 1.005 * least.min())[-1])
     gain = errors[0] - errors[best]
-    return float(_TRUSTS[best]) if gain.mean() > max(gain.sem(), _LEAST_GAIN * least[0]) else 0.0
+    return (
+        float(_TRUSTS[best])
+        if gain.mean() > max(evidence * gain.sem(), _LEAST_GAIN * least[0])
+        else 0.0
+    )
 
 
 def _ranges(model: Model, experiment: Experiment) -> dict[str, list[float]]:

@@ -86,6 +86,8 @@ class Forecaster(ABC):
     and otherwise one fit to all."""
     corrects: ClassVar[bool] = False
     """Whether it corrects its `prior`, to which it falls back unless it does better."""
+    evidence: ClassVar[float] = 1.0
+    """The standard errors, between batches, by which a correction must gain to be trusted."""
     forecasts: ClassVar[bool] = True
     """Whether it can be asked about a time later than the frames that it may read."""
     storable: ClassVar[bool] = True

@@ -82,6 +82,7 @@ class CorrectedPrior(Forecaster):
     Options = DefaultOptions
     averaged = True
     corrects = True
+    evidence = 2.0  # A piece has one ready time, so a chance pattern is easier to find.
     prior: ReadyPrior
 
     def make_prior(self) -> Forecaster:
