@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -48,9 +48,9 @@ class Pictures:
     encoder: str | None = RESNET
     size: int = 112
     first_only: bool = False
-    optional: bool = field(default=False, repr=False)
+    optional: bool = False
     """Whether the forecaster can do without, where a series has features but no photos."""
-    common_scale: bool = field(default=False, repr=False)
+    common_scale: bool = False
     """Whether pieces are cropped at a scale set by the photo, so that their own size shows."""
 
     @property
@@ -136,9 +136,7 @@ def with_pictures(
         make = partial(
             _pictures_of_series, partial(measure_series, source, experiment.photos), pictures
         )
-        found = remembered(
-            source, experiment.photos, repr(pictures) + "common" * pictures.common_scale, make
-        )
+        found = remembered(source, experiment.photos, pictures.variable, make)
         rows = frames_of(own, as_table(found).assign(picture=found["picture"]), source)
         piece, time, picture = (rows[key].to_numpy() for key in ("piece", "time", "picture"))
         frame = experiment.latest_frame(piece, time + 1e-3)
