@@ -42,7 +42,8 @@ AVOCADO_CANDIDATES = ("default", "default:components=0", "prior")
 
 
 def evaluated(experiment, models, split="condition", **options):
-    return ml.evaluate("readiness", experiment, models=models, split=split, workers=1, **options)
+    options = {"seeds": 3, "workers": 1} | options
+    return ml.evaluate("readiness", experiment, models=models, split=split, **options)
 
 
 def scores(result, trials=TRIALS, unit=1, against=()):
