@@ -75,6 +75,7 @@ def test_another_batch_needs_no_openfoam(first, again, tmp_path, monkeypatch):
 
 def test_a_calibrated_wall_loss_follows_each_designs_walls(first, again, tmp_path):
     (tmp_path / "c.toml").write_text(
+        "format_version = 1\n"
         f"wall_loss_w_k = {2 * drysim.Dryer.open(first.run(0)).network.wall_loss}"
     )
     batch = {"load": {"material": "apple", "mass_kg": 0.2}, "stage": {"hours": 24}}

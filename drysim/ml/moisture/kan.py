@@ -40,7 +40,7 @@ class KanLayer(nn.Module):
         self.base = nn.Linear(inputs, units)
         spread = 0.5 / math.sqrt(inputs)
         self.splines = nn.Parameter(spread * torch.randn(units, inputs, intervals + order))
-        self.register_buffer("polynomials", _polynomials(order), persistent=False)
+        self.polynomials = _polynomials(order)  # No buffer: some GPUs have no float64.
 
     def basis(self, x: Tensor) -> Tensor:
         """Every B-spline at `x`, along a new last axis. Only those that are not zero are worked
@@ -51,7 +51,7 @@ class KanLayer(nn.Module):
         powers = [torch.ones_like(within), within]
         for _ in range(self.order - 1):
             powers.append(powers[-1] * within)
-        local = torch.stack(powers).flatten(1).T @ self.polynomials.to(x.dtype)
+        local = torch.stack(powers).flatten(1).T @ self.polynomials.to(x.dtype).to(x.device)
         first = interval.long().reshape(-1, 1)
         every = local.new_zeros(len(local), self.intervals + self.order)
         every.scatter_(1, first + torch.arange(self.order + 1, device=x.device), local)

@@ -131,7 +131,12 @@ def test_the_command_is_killed_restarted_and_interrupted(oven, model_files, mode
     command += ["--model", model_files["moisture"], "--grey-patch", "4,4,20,20"]
 
     def run_until(turn, ending):
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            # A shell has its background jobs ignore Ctrl-C, and their children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
             for line in map(json.loads, process.stdout):
                 if line.get("photo") == oven.shots[1].name:
                     oven.put(2, 3, 4, 5)
