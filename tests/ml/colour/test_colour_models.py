@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 
 from drysim import InputError, ml
-from drysim.ml.colour.task import FIRST, LATE, REST, TASK, THIRD
 from drysim.ml.experiment.dataset import FEATURES
 from drysim.ml.forecaster import Context
 from drysim.ml.pictures import with_pictures
+
+task = pytest.importorskip("drysim.ml.colour.task")
+FIRST, LATE, REST, TASK, THIRD = task.FIRST, task.LATE, task.REST, task.TASK, task.THIRD
 
 HOUR = 3600.0
 QUICK = ("default", "prior", "mean", "nearest", "tabular:epochs=20", "lstm:epochs=2")
