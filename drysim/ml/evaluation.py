@@ -20,7 +20,7 @@ from drysim.ml.forecaster import Context
 from drysim.ml.model import LEVEL
 from drysim.ml.pictures import Pictures, with_pictures
 from drysim.ml.splits import outer_folds
-from drysim.ml.task import Task, by_output, get_task
+from drysim.ml.task import ENDS, Task, by_output, get_task
 from drysim.progress import Progress, Step, silent
 
 FORMAT_VERSION = 1
@@ -246,13 +246,14 @@ def _score(job: _Job) -> dict[str, Any]:
     model = fit_model(task, job.model, job.train, context, job.inner_folds)
     fit = np.array([model.trust, time.process_time() - started])
     name, parts, trials, pieces = task.outputs[0].name, [], [], []
+    forecaster = task.make(job.model)
     for trial, every in task.trials(job.test).items():
-        questions = every.suited_to(task.make(job.model))
+        questions = every.suited_to(forecaster)
         if not len(moments := questions.moments):
             continue
         answers = model.answer((questions.seen or job.test).blind(), moments)
         known = moments.time, moments.until, task.stage(questions), by_output(questions.truth)[:, 0]
-        ends = (answers[name + end] for end in ("", "_low", "_high"))
+        ends = (answers[name + end] for end in ENDS)
         parts.append(np.column_stack([*known, *ends, answers["outside"] != ""]))
         trials.append(trial)
         pieces.append(moments.piece)

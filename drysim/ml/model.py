@@ -15,7 +15,7 @@ from drysim.ml.experiment import FEATURES, Experiment, read_experiment
 from drysim.ml.experiment.dataset import Array
 from drysim.ml.forecaster import Forecaster, Moments
 from drysim.ml.pictures import Pictures, with_pictures
-from drysim.ml.task import Task, by_output
+from drysim.ml.task import ENDS, Task, by_output
 from drysim.progress import Progress, silent
 from drysim.schema import validate
 from drysim.tables.writing import write_table
@@ -132,7 +132,7 @@ class Model:
         }
         ends = [values, *(within_limits(self.task, values + sign * reach) for sign in (-1, 1))]
         for column, output in enumerate(self.task.outputs[: values.shape[1]]):
-            for suffix, end in zip(("", "_low", "_high"), ends, strict=True):
+            for suffix, end in zip(ENDS, ends, strict=True):
                 table[output.name + suffix] = end[:, column]
         return pd.DataFrame(table | {"outside": self._outside(experiment, moments)})
 

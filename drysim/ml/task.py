@@ -19,6 +19,8 @@ from drysim.vision.networks import require_ml
 if TYPE_CHECKING:
     from drysim.ml.model import Model
 
+ENDS = ("", "_low", "_high")
+"""What follows the name of a value, and of the two ends of its interval."""
 TASKS = ("moisture", "colour", "readiness")
 
 

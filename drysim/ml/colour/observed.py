@@ -132,8 +132,3 @@ def distinct_views(moments: Moments) -> tuple[Index, Array, Index]:
     """Each distinct piece and `until`, and which of them each moment has."""
     pairs, view = np.unique(moments.piece + 1j * moments.until.clip(-1e300, 1e300), False, True)
     return pairs.real.astype(np.intp), pairs.imag, view
-
-
-def settings_of(experiment: Experiment, names: Any) -> Array:
-    """By piece and name."""
-    return np.reshape([experiment[name] for name in names], (len(names), len(experiment))).T

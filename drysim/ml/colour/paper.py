@@ -9,9 +9,9 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from drysim.ml.colour.basis import SIZE, basis, roughness
-from drysim.ml.colour.observed import Colours, distinct_views, settings_of
+from drysim.ml.colour.observed import Colours, distinct_views
 from drysim.ml.colour.similarity import similar
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.ml.experiment.dataset import Array, Experiment, Index, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures
 from drysim.ml.scaling import fit_scaling, scaled

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from drysim.ml.colour.observed import Colours, settings_of
+from drysim.ml.colour.observed import Colours
 from drysim.ml.colour.similarity import nearest
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Array, Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.schema import Table
 

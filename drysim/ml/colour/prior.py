@@ -8,8 +8,8 @@ from scipy.optimize import least_squares
 
 from drysim.kinetics.conditions import GAS_CONSTANT
 from drysim.ml.colour.basis import SIZE, basis, roughness
-from drysim.ml.colour.observed import Colours, settings_of
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.colour.observed import Colours
+from drysim.ml.experiment.dataset import Array, Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.model import Model
 from drysim.ml.scaling import fit_scaling

@@ -15,7 +15,7 @@ from drysim.ml.colour.rollout import RollOut
 from drysim.ml.experiment.dataset import Array, Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
-from drysim.ml.task import Output, Questions, Recipe, Task, first_reaching
+from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
 from drysim.schema import Table
 
 FIRST = "from the first photo"
@@ -27,7 +27,6 @@ _NO_PHOTO = -1.0
 """An `until` before any frame."""
 _STEPS = 48
 _CALIBRATED_FRAMES = 40
-_ENDS = ("", "_low", "_high")
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -134,12 +133,12 @@ class Colour(Task):
         final = answers[time.shape[1] - 1 :: time.shape[1]]
         now = colours.latest(np.arange(count), colours.last)[1]
         columns = {"time_s": colours.last, "delta_e": now, "end_s": end}
-        columns |= {f"delta_e_at_end{end}": final[f"delta_e{end}"].to_numpy() for end in _ENDS}
+        columns |= {f"delta_e_at_end{end}": final[f"delta_e{end}"].to_numpy() for end in ENDS}
         columns |= {f"{name}_at_end": final[name].to_numpy() for name in "Lab" if name in final}
         if options.max_delta_e:
             limit = np.full(count, -options.max_delta_e)
             # The upper end of the band gets there first.
-            for suffix, band in zip(_ENDS, ("", "_high", "_low"), strict=True):
+            for suffix, band in zip(ENDS, ("", "_high", "_low"), strict=True):
                 curve = answers[f"delta_e{band}"].to_numpy().reshape(time.shape)
                 columns[f"limit_time_s{suffix}"] = first_reaching(time, -curve, limit)
         flags = [

@@ -171,6 +171,11 @@ class Experiment:
         return about | {"batches": batches, "notes": list(self.notes)}
 
 
+def settings_of(experiment: Experiment, names: Sequence[str]) -> Array:
+    """By piece and name."""
+    return np.reshape([experiment[name] for name in names], (len(names), len(experiment))).T
+
+
 def build_dataset(
     pieces: pd.DataFrame,
     frames: pd.DataFrame | None = None,

@@ -13,7 +13,7 @@ from drysim.ml.model import Model
 from drysim.ml.moisture.forecasters import Boosting, CorrectedPrior, PaperNetwork
 from drysim.ml.moisture.prior import KineticPrior
 from drysim.ml.moisture.weighed import later_rows, weighed
-from drysim.ml.task import Output, Questions, Recipe, Task, first_reaching
+from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
 from drysim.schema import Table
 
 USUAL_TARGET = 0.1
@@ -22,7 +22,6 @@ _LOOKS_AHEAD = 2.0
 """Times the longest batch in training."""
 _OF_DEFAULT = {"window": 2, "learning_rate": 0.01, "weight_decay": 0.3, "patience": 12}
 """Its inputs sum up the past already, so a longer window only helps it to learn pieces by heart."""
-_ENDS = ("", "_low", "_high")
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -125,9 +124,9 @@ class Moisture(Task):
         answers = model.answer(experiment, moments)
         now = answers[moments.time == last[moments.piece]]
         columns = {"time_s": last}
-        columns |= {f"moisture_ratio{e}": now[f"moisture_ratio{e}"].to_numpy() for e in _ENDS}
+        columns |= {f"moisture_ratio{e}": now[f"moisture_ratio{e}"].to_numpy() for e in ENDS}
         columns["target_moisture_ratio"] = target
-        for end in _ENDS:
+        for end in ENDS:
             curve = np.full(time.shape, np.nan)
             curve[np.isfinite(time)] = answers[f"moisture_ratio{end}"]
             columns[f"target_time_s{end}"] = first_reaching(time, curve, target)

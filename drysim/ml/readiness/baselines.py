@@ -7,14 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Array, Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.scaling import fit_scaling, scaled
-
-
-def settings_of(experiment: Experiment, names: list[str]) -> Array:
-    """By piece and setting."""
-    return np.array([experiment[name] for name in names]).reshape(-1, len(experiment)).T
 
 
 class _ByCondition(Forecaster):

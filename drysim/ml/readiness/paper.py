@@ -10,10 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Array, Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
-from drysim.ml.readiness.baselines import settings_of
 from drysim.ml.readiness.labels import PAPER_WINDOW_S, Start, before_ready, in_window, window
 from drysim.ml.scaling import fit_scaling, scaled
 from drysim.ml.task import Questions

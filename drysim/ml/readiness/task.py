@@ -21,7 +21,7 @@ from drysim.ml.readiness.labels import (
 )
 from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
 from drysim.ml.readiness.prior import ReadyPrior
-from drysim.ml.task import Output, Questions, Recipe, Task
+from drysim.ml.task import ENDS, Output, Questions, Recipe, Task
 
 WHOLE_RUN = "from the first frame to ready"
 WINDOW = "in the paper's window before ready"
@@ -86,7 +86,7 @@ class Readiness(Task):
     def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
         last = np.fmax.reduce(experiment["frame_time"], axis=1, initial=0)
         now = model.answer(experiment, Moments(np.arange(len(last)), last, last))
-        left = {_LEFT + end: now[_LEFT + end].to_numpy() for end in ("", "_low", "_high")}
+        left = {_LEFT + end: now[_LEFT + end].to_numpy() for end in ENDS}
         ready = left[_LEFT] <= 0
         return pd.DataFrame({"time_s": last, **left, "ready": ready, "outside": now["outside"]})
 
