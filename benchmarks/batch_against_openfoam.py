@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 import drysim
-from drysim import air
 from drysim.batch import Batch
-from drysim.foam.reading import Reader
+from drysim.cfd.openfoam.solver_output import Reader
+from drysim.cfd.results.sampling import Cells, interpolate
+from drysim.cfd.results.zone_weights import zone_weights
+from drysim.physics import air
 from drysim.progress import silent
-from drysim.runs.sampling import Cells, interpolate
-from drysim.runs.zones import zone_weights
 
 LOADS = {
     "qhx1800-heated": ("tangerine-peel", 2.2, 45),

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 import drysim
-from drysim import air
 from drysim.batch import Weighings, calibrate_diffusion, in_steady_air
 from drysim.kinetics import Material, fick_series, load_material
+from drysim.physics import air
 
 OVEN_SPEED = 1.0
 ROOM_VAPOUR = 0.5 * air.saturation_pressure(296.15)

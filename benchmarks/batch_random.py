@@ -12,7 +12,7 @@ import numpy as np
 import drysim
 from drysim import Dryer, Load, Schedule
 from drysim.batch import Batch
-from drysim.batch.accounts import imbalance
+from drysim.batch.results.balances import imbalance
 from drysim.batch.scenario import Options, Scenario
 from drysim.kinetics import load_material
 

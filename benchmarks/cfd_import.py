@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import drysim
-from drysim.cfd.importing import import_results
+from drysim.cfd.imported_run import import_results
 
 FLUENT = "nodenumber, x-coordinate, y-coordinate, z-coordinate, temperature, velocity-magnitude"
 

@@ -15,16 +15,16 @@ import numpy as np
 from measure import measured
 
 import drysim
+from drysim.cfd.influence.coefficients import build_response
+from drysim.cfd.openfoam import installation
+from drysim.cfd.openfoam.case import Case
+from drysim.cfd.openfoam.numerics import Numerics
+from drysim.cfd.openfoam.programs import iterations, run_program
+from drysim.cfd.openfoam.solver import solve
+from drysim.cfd.results.convergence_monitor import Monitor
+from drysim.cfd.results.run import TRAYS, describe_flow
 from drysim.chamber import Geometry, parts
 from drysim.chamber.mesh import Mesh
-from drysim.foam import installation
-from drysim.foam.case import Case
-from drysim.foam.numerics import Numerics
-from drysim.foam.programs import iterations, run_program
-from drysim.foam.solving import solve
-from drysim.runs.folder import TRAYS, describe_flow
-from drysim.runs.response import build_response
-from drysim.runs.settling import Monitor
 
 # tutorials/heatTransfer/buoyantBoussinesqSimpleFoam/hotRoom/system/fvSolution
 HOT_ROOM_OTHERS = "solver PBiCGStab; preconditioner DILU; tolerance 1e-5; relTol 0.1;"

@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 import drysim
-from drysim.cfd.sweeps.figures import air_figures
-from drysim.report.page import save_figure
-from drysim.report.sweep_report import profile_figure
+from drysim.plan.sweeps.figures import air_figures
+from drysim.report.kit.page import save_figure
+from drysim.report.sweep.page import profile_figure
 
 
 def figures(run):

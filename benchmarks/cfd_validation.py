@@ -13,7 +13,7 @@ import pandas as pd
 
 import drysim
 from drysim.chamber.grid import LEVELS
-from drysim.report.page import new_figure
+from drysim.report.kit.page import new_figure
 
 INLET_SPEED = 0.455
 CAVITY_HEIGHTS = (30, 40, 50, 60, 70)

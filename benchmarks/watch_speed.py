@@ -18,11 +18,11 @@ import torch
 from PIL import Image
 
 from drysim import ml, synth, vision
-from drysim.ml import fitting
+from drysim.live import sources, watch
+from drysim.ml import cross_validation as fitting
 from drysim.ml.experiment import Photos
 from drysim.ml.pictures import Cropper
 from drysim.ml.task import TASKS, get_task
-from drysim.ml.watching import sources, watch
 from drysim.vision import following
 
 LIMIT_MS = 250

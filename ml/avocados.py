@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from drysim import ml
-from drysim.files import atomic_folder
+from drysim.io.output import atomic_folder
 from ml.study import DATA, LABS
 
 AMBIENT_C = 21.0

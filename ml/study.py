@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from drysim import ml
-from drysim.files import write_json
+from drysim.io.output import write_json
 
 ROOT = Path(__file__).parents[1]
 LABS = Path(os.environ.get("DRYSIM_LABS", ROOT / "labs"))

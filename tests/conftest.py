@@ -127,6 +127,6 @@ def builtin_run(made_once):
 
     def run(name, mesh="coarse"):
         folder = made_once(f"{name}-{mesh}", lambda out: drysim.cfd.run(name, out, mesh=mesh))
-        return drysim.runs.Run(folder)
+        return drysim.cfd.Run(folder)
 
     return run

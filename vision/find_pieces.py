@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.vision_data import avocados, coffee_leaves, fruit_and_nuts, is_sweet
 from drysim import vision
-from drysim.files import write_json
+from drysim.io.output import write_json
 
 RESULTS = Path(__file__).parent / "results"
 

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drysim import air
-from drysim.batch.corrections import Calibration
+from drysim.arrays import Array
+from drysim.batch.calibration.constants import Calibration
 from drysim.batch.flows import SolvedFlow
 from drysim.batch.load import EMPTY, Load
 from drysim.batch.network import Equipment, Network, WellMixed
-from drysim.batch.result import Batch
+from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options, Scenario
 from drysim.batch.schedule import Schedule
-from drysim.chamber.grid import Array
+from drysim.cfd.results.run import Run
 from drysim.errors import InputError
+from drysim.io.toml import validate
+from drysim.physics import air
 from drysim.progress import Progress, Step, silent
-from drysim.runs.folder import Run
-from drysim.schema import validate
 
 THROUGH_FLOW_SHARE = 0.5
 """A tray is through-flow if the speed through it is more than this share of the speed over it."""

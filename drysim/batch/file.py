@@ -10,13 +10,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from drysim.batch.dryer import Dryer
 from drysim.batch.load import Load, Preparation
 from drysim.batch.network import WellMixed
-from drysim.batch.result import Batch
+from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options
 from drysim.batch.schedule import Door, Move, Schedule, Stage
-from drysim.chamber.loading import merge
+from drysim.chamber.file import merge
 from drysim.errors import InputError
+from drysim.io.toml import check_format_version, read_toml, validate
 from drysim.progress import Progress, silent
-from drysim.schema import check_format_version, read_toml, validate
 
 FORMAT_VERSION = 1
 MAX_SCENARIOS = 50

@@ -13,22 +13,22 @@ import numpy as np
 import xarray as xr
 from filelock import FileLock
 
-from drysim import __version__
+from drysim.arrays import Array
+from drysim.cfd.openfoam import installation
+from drysim.cfd.results.run import RESPONSE, RESPONSE_VERSION, Run, describe_flow
+from drysim.cfd.results.sampling import Cells, interpolate, lattice
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.conditions import Conditions
-from drysim.chamber.grid import Array
-from drysim.chamber.loading import merge
+from drysim.chamber.file import merge
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError, SolverError
-from drysim.files import atomic_file
-from drysim.foam import installation
+from drysim.io.output import atomic_file
+from drysim.io.toml import check_format_version, validate
 from drysim.progress import Progress
-from drysim.runs.folder import RESPONSE, RESPONSE_VERSION, Run, describe_flow
-from drysim.runs.sampling import Cells, interpolate, lattice
-from drysim.schema import check_format_version, validate
+from drysim.version import __version__
 
 if TYPE_CHECKING:
-    from drysim.foam.solving import Solution
+    from drysim.cfd.openfoam.solver import Solution
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class SolvedFlow:
             )
 
         def solved(folder: Path) -> "Solution":
-            from drysim.foam.solving import solve
+            from drysim.cfd.openfoam.solver import solve
 
             return solve(mesh, folder, installation.ensure(progress), progress=progress)
 
@@ -99,9 +99,9 @@ class SolvedFlow:
         self, moment: Moment, folder: Path, progress: Progress, *, vapour: bool = False
     ) -> "Solution":
         """Solve OpenFOAM anew, flow included, with the sources of `moment`."""
-        from drysim.foam.case import Loading
-        from drysim.foam.solving import solve_loaded
-        from drysim.runs.ports import Ports
+        from drysim.cfd.influence.ports import Ports
+        from drysim.cfd.openfoam.case import Loading
+        from drysim.cfd.openfoam.solver import solve_loaded
 
         inlets = {
             name: {"temperature_c": value} for name, value in moment.inlet_temperature_c.items()

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from drysim.chamber.grid import Array
+from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.toml import Table, validate
 from drysim.kinetics.constants import Lower
 from drysim.kinetics.material import Material, load_material
-from drysim.schema import Table, validate
+from drysim.physics.moisture import dry_basis
 
 if TYPE_CHECKING:
     from drysim.batch.dryer import Dryer
@@ -40,7 +41,7 @@ class Target(Table):
 
     def moisture_db(self, material: Material) -> float | None:
         if self.target_moisture_wb:
-            return self.target_moisture_wb / (1 - self.target_moisture_wb)
+            return dry_basis(self.target_moisture_wb)
         if self.target_water_activity:
             return float(material.isotherm.moisture(self.target_water_activity))
         return None
@@ -83,7 +84,7 @@ class Product(Preparation):
     @property
     def initial_moisture_db(self) -> float:
         wet = self.initial_moisture_wb or self.material.initial_moisture_wb
-        return wet / (1 - wet)
+        return dry_basis(wet)
 
     @property
     def layer_kg_m2(self) -> float:

@@ -9,11 +9,11 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
-from drysim import air
+from drysim.arrays import Array
 from drysim.chamber import Chamber, parts
 from drysim.chamber.conditions import SECONDS_PER_HOUR
-from drysim.chamber.grid import Array
-from drysim.schema import Table
+from drysim.io.toml import Table
+from drysim.physics import air
 
 _FILM_OVER_WALL_LOSS = 8.0
 Amount = Annotated[float, Field(ge=0, le=1e7)]

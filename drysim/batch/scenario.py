@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from drysim.batch.calibration import with_diffusion_constants
 from drysim.batch.load import Load, Product, Target
 from drysim.batch.network import Equipment
-from drysim.batch.places import Prepared, place_load, prepare_product
+from drysim.batch.product.records import Prepared, place_load, prepare_product
+from drysim.batch.product.steady_air import with_diffusion_constants
 from drysim.batch.schedule import Schedule
-from drysim.batch.simulation import Flows, History, Unbalanced, run_batch, usual_step
+from drysim.batch.solver.time_loop import Flows, History, Unbalanced, run_batch, usual_step
 
 if TYPE_CHECKING:
     from drysim.batch.dryer import Dryer

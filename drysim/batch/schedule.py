@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from drysim.arrays import Array
 from drysim.chamber.conditions import SECONDS_PER_HOUR
-from drysim.chamber.grid import Array
 from drysim.errors import InputError
-from drysim.schema import Table, validate
+from drysim.io.toml import Table, validate
 
 HOUR = float(SECONDS_PER_HOUR)
 MAX_HOURS = 1000

@@ -1,26 +1,5 @@
-"""The public CFD workflows."""
+"""A chamber's steady airflow and temperature: solved, imported, checked and exported."""
 
-from drysim.cfd.cases import check, init
-from drysim.cfd.comparing import Comparison, compare
-from drysim.cfd.convergence import Convergence, converge
-from drysim.cfd.exporting import export
-from drysim.cfd.importing import import_results
-from drysim.cfd.running import NotConvergedWarning, run
-from drysim.cfd.sweeps import Sweep, sweep
-from drysim.runs import Run
+import lazy_loader
 
-__all__ = [
-    "Comparison",
-    "Convergence",
-    "NotConvergedWarning",
-    "Run",
-    "Sweep",
-    "check",
-    "compare",
-    "converge",
-    "export",
-    "import_results",
-    "init",
-    "run",
-    "sweep",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from drysim import chamber as chambers
+from drysim.cfd.results.datasets import tray_axes
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.conditions import Conditions
+from drysim.chamber.file import FILE_NAME, find_chamber_file
 from drysim.chamber.grid import check_level
-from drysim.chamber.loading import FILE_NAME, find_chamber_file
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError, suggest
-from drysim.files import atomic_file
-from drysim.runs.datasets import tray_axes
+from drysim.io.output import atomic_file
 
 CaseLike = str | PathLike[str] | Chamber
 
@@ -54,8 +54,8 @@ def check(
     cells = meshed(case, mesh)
     conditions = Conditions(cells)
     if picture is not None:
-        from drysim.report.chamber_view import chamber_figure
-        from drysim.report.page import save_figure
+        from drysim.report.cfd.chamber_view import chamber_figure
+        from drysim.report.kit.page import save_figure
 
         save_figure(chamber_figure(cells.geometry), Path(picture))
     return {

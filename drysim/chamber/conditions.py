@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
-from drysim import air
 from drysim.chamber import parts
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError
+from drysim.physics import air
 
 SECONDS_PER_HOUR = 3600
 MAX_OPENING_SPEED = 50.0

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import Field, model_validator
 
 from drysim.chamber import parts
-from drysim.schema import Table
+from drysim.io.toml import Table
 
 FORMAT_VERSION = 1
 MAX_PARTS_OF_A_KIND = 200

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from drysim.arrays import Array
 from drysim.chamber.geometry import Geometry
 from drysim.chamber.shapes import Shape, metres
 from drysim.errors import InputError, suggest
 
-Array = NDArray[np.float64]
 Lines = tuple[Array, ...]
 
 LEVELS = ("coarse", "standard", "fine")

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from drysim.arrays import Array
 from drysim.chamber import parts
 from drysim.chamber.geometry import Geometry
-from drysim.chamber.grid import Array, mesh_lines
+from drysim.chamber.grid import mesh_lines
 from drysim.chamber.shapes import TOLERANCE, Shape, in_mm
 from drysim.errors import InputError
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from drysim.errors import suggest
-from drysim.schema import Table
+from drysim.io.toml import Table
 
 MAX_LENGTH_MM = 50_000
 MAX_TRAYS = 200

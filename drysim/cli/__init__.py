@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from drysim import __version__
 from drysim.cli import batch, calibrate, cfd, doctor, fit, ml, regions, sweep, synth, vision, watch
 from drysim.errors import DrysimError, InputError
+from drysim.version import __version__
 
 # Plain help: loading rich would triple the time that `--help` takes.
 app = typer.Typer(

@@ -32,7 +32,7 @@ def simulate(
     from drysim.batch.file import BatchFile
     from drysim.cli.live import live_progress
     from drysim.plan.comparison import compared
-    from drysim.report import batch_text
+    from drysim.report.batch_report import text
 
     described = BatchFile.read(file)
     folder = _folder(described.path, out, "results") if report else None
@@ -47,12 +47,10 @@ def simulate(
         others = {"baseline": batch} | others
         summary = summary | {"comparison": compared(others)}
     if not as_json:
-        print_table(
-            *batch_text.batch_table(summary["trays"]), title=f"{summary['dryer']} (simulated)"
-        )
-        print(*batch_text.batch_figures(summary), *summary["warnings"], sep="\n")
+        print_table(*text.batch_table(summary["trays"]), title=f"{summary['dryer']} (simulated)")
+        print(*text.batch_figures(summary), *summary["warnings"], sep="\n")
         if others:
-            print_table(*batch_text.comparison_table(summary["comparison"]))
+            print_table(*text.comparison_table(summary["comparison"]))
     _finish(folder, batch, summary, as_json, others=others)
 
 
@@ -69,10 +67,10 @@ def plan(
     """Find where to put what, when to swap trays, and how to heat."""
     from drysim.batch.file import BatchFile
     from drysim.cli.live import live_progress
+    from drysim.io.toml import validate
     from drysim.plan import optimise
     from drysim.plan.goals import PlanTable
-    from drysim.report import batch_text
-    from drysim.schema import validate
+    from drysim.report.batch_report import text
 
     described = BatchFile.read(file)
     table = validate(PlanTable, described.tables.plan, f"{described.path}: plan")
@@ -95,8 +93,8 @@ def plan(
     if not as_json:
         print(f"Plan for {summary['batch']['dryer']} (simulated)")
         print(*(f"{n:>2}. {line}" for n, line in enumerate(found.instructions, start=1)), sep="\n")
-        print_table(*batch_text.comparison_table(summary["comparison"]))
-        print(*batch_text.plan_gains(summary), *summary["warnings"], sep="\n")
+        print_table(*text.comparison_table(summary["comparison"]))
+        print(*text.plan_gains(summary), *summary["warnings"], sep="\n")
     _finish(
         folder,
         found.batch,
@@ -108,8 +106,8 @@ def plan(
 
 
 def _folder(file: Path, out: Path | None, suffix: str) -> Path:
-    from drysim.files import check_replaceable
-    from drysim.report.batch_report import KIND
+    from drysim.io.output import check_replaceable
+    from drysim.report.batch_report.page import KIND
 
     folder = out or file.with_name(f"{file.stem}-{suffix}")
     check_replaceable(folder, KIND)
@@ -120,7 +118,7 @@ def _finish(
     folder: Path | None, batch: "Batch", summary: dict[str, Any], as_json: bool, **extras: Any
 ) -> None:
     if folder:
-        from drysim.report.batch_report import write_batch
+        from drysim.report.batch_report.page import write_batch
 
         write_batch(folder, batch, summary, **extras)
     if as_json:

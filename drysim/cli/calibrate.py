@@ -35,19 +35,19 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit wall loss, heat transfer and drying rate to a measured batch."""
-    from drysim.batch import calibrating
-    from drysim.batch.corrections import FILE_NAME
+    from drysim import batch
+    from drysim.batch.calibration.constants import FILE_NAME
     from drysim.batch.file import BatchFile
     from drysim.cli.live import live_progress
-    from drysim.files import check_replaceable
-    from drysim.report import calibration_text as text
-    from drysim.report.calibration_report import KIND, write_calibration
+    from drysim.io.output import check_replaceable
+    from drysim.report.calibration import text
+    from drysim.report.calibration.page import KIND, write_calibration
 
     described = BatchFile.read(file).uncalibrated()
     folder = out or described.path.with_name(f"{described.path.stem}-calibration")
     check_replaceable(folder, KIND)
     with live_progress() as progress:
-        fit = calibrating.calibrate(
+        fit = batch.calibrate(
             described.simulate(solve_flow=solve_flow, progress=progress),
             measurements,
             start=start,

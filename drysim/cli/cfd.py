@@ -93,7 +93,7 @@ def run(
     Exits with 3 if the flow did not settle. After Ctrl-C, the same command goes on.
     """
     from drysim import cfd
-    from drysim.report import text
+    from drysim.report.cfd import run_text as text
 
     with _solving() as progress:
         result = cfd.run(case, out, mesh=mesh.lower(), ranks=ranks, force=force, progress=progress)
@@ -139,11 +139,11 @@ def converge(
 
     Finished runs are reused. Exits with 3 if the flow did not settle on one of the meshes.
     """
-    from drysim.cfd import convergence
-    from drysim.report import convergence_text as text
+    from drysim import cfd
+    from drysim.report.cfd import mesh_study_text as text
 
     with _solving() as progress:
-        study = convergence.converge(case, out, ranks=ranks, force=force, progress=progress)
+        study = cfd.converge(case, out, ranks=ranks, force=force, progress=progress)
     summary = study.summary
     if as_json:
         print_json(summary | {"folder": str(study.folder)})
@@ -174,10 +174,10 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Set measured temperatures and speeds beside a run's."""
-    from drysim.cfd import comparing
-    from drysim.report import probe_text as text
+    from drysim import cfd
+    from drysim.report.cfd import probe_text as text
 
-    found = comparing.compare(
+    found = cfd.compare(
         folder,
         files,
         (out or Path(f"{folder.resolve()}-comparison")) if report else None,
@@ -237,11 +237,11 @@ def import_results(
     as_json: JsonOption = False,
 ) -> None:
     """Turn another program's results into a run: fields, regions and a report."""
-    from drysim.cfd import importing
+    from drysim import cfd
     from drysim.cli.live import live_progress
 
     with live_progress() as progress:
-        result = importing.import_results(
+        result = cfd.import_results(
             files,
             chamber,
             out,
@@ -282,7 +282,7 @@ def _solving() -> Iterator["Progress"]:
 
 
 def _print_air(summary: dict[str, Any]) -> None:
-    from drysim.report import text
+    from drysim.report.cfd import run_text as text
 
     if summary["trays"]:
         print_table(*text.tray_table(summary["trays"]))

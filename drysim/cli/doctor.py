@@ -3,8 +3,9 @@
 import os
 import platform
 
-from drysim import __version__, extras
+from drysim import extras
 from drysim.cli.output import JsonOption, print_json
+from drysim.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "xarray", "netCDF4", "PyFoam", "pyvista", "meshio", "matplotlib")
 
@@ -13,7 +14,7 @@ def doctor(as_json: JsonOption = False) -> None:
     """Report what drysim finds on this machine. Installs nothing."""
     from importlib.metadata import version
 
-    from drysim.foam import installation
+    from drysim.cfd.openfoam import installation
 
     found = list(installation.survey())
     chosen = next((each for each in found if not each.problem), None)

@@ -9,10 +9,10 @@ import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
 from drysim.errors import InputError
-from drysim.files import check_replaceable
+from drysim.io.output import check_replaceable
 
 if TYPE_CHECKING:
-    from drysim.report.kinetics_tables import ResultTable
+    from drysim.report.kit.result_table import ResultTable
 
 _MODELS_PRINTED = 5
 # For each table on screen: the keys that go into its title, and the columns that fit in 80 places.
@@ -101,7 +101,7 @@ def fit(
         check_replaceable(folder, "fit")
 
     from drysim import kinetics
-    from drysim.report.kinetics_tables import study_json, study_tables
+    from drysim.report.kinetics.tables import study_json, study_tables
 
     curves = []
     if files:
@@ -122,7 +122,7 @@ def fit(
     )  # fmt: skip
     tables = study_tables(study)
     if save:
-        from drysim.report.kinetics import write_study
+        from drysim.report.kinetics.page import write_study
 
         write_study(study, folder, tables)
     if as_json:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
-from drysim.files import check_file_name
+from drysim.io.output import check_file_name
 
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="moisture, colour or readiness.")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment folder.")]
@@ -73,7 +73,7 @@ def train(
     from drysim.cli.live import live_progress
     from drysim.ml.storage import check_storable
     from drysim.ml.task import get_task
-    from drysim.report.ml_text import model_lines
+    from drysim.report.ml.text import model_lines
 
     out = out or Path(f"{get_task(task).name}.safetensors")
     check_storable(task, model, out)
@@ -120,10 +120,10 @@ def evaluate(
     """Score models on batches or conditions that they never saw."""
     from drysim import ml
     from drysim.cli.live import live_progress
-    from drysim.files import check_replaceable
+    from drysim.io.output import check_replaceable
     from drysim.ml.task import get_task
-    from drysim.report import ml_text
-    from drysim.report.evaluation_report import KIND, write_evaluation
+    from drysim.report.ml import text
+    from drysim.report.ml.evaluation_page import KIND, write_evaluation
 
     name = f"{folder.resolve().name}-{get_task(task).name}-{'test' if test else split.lower()}"
     out = out or Path(name)
@@ -150,9 +150,9 @@ def evaluate(
         write_evaluation(result, out)
     if as_json:
         return print_json(result.summary())
-    print("\n".join(ml_text.evaluation_lines(result)))
+    print("\n".join(text.evaluation_lines(result)))
     for trial in result.trials:
-        print_table(*ml_text.score_table(result, trial), trial.capitalize())
+        print_table(*text.score_table(result, trial), trial.capitalize())
     _print_notes(result.notes)
     if report:
         print(f"Wrote {out / 'report.html'}")
@@ -178,7 +178,7 @@ def predict(
     """Predict for each piece of an experiment, with 90 % intervals. No weighing is read."""
     from drysim import ml
     from drysim.cli.live import live_progress
-    from drysim.report import ml_text
+    from drysim.report.ml import text
 
     for path, suffix in ((out, ".csv"), (report, ".html")):
         if path:
@@ -201,13 +201,13 @@ def predict(
     if out:
         result.save(out)
     if report:
-        from drysim.report.prediction_report import write_prediction
+        from drysim.report.ml.prediction_page import write_prediction
 
         write_prediction(trained, data, result, report)
     if as_json:
         pieces = json.loads(result.outlook.to_json(orient="records"))
         return print_json({"task": trained.task.name, "pieces": pieces, "notes": result.notes})
-    header, rows = ml_text.outlook_table(result.outlook, trained.horizon)
+    header, rows = text.outlook_table(result.outlook, trained.horizon)
     print_table(header, rows[:_MOST_ROWS], f"{trained.task.label}, with 90 % intervals")
     if len(rows) > _MOST_ROWS:
         print(f"And {len(rows) - _MOST_ROWS} more pieces; --out, --report and --json give all.")

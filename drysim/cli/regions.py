@@ -33,7 +33,7 @@ def regions(
     as_json: JsonOption = False,
 ) -> None:
     """Group a run's trays into regions of like air."""
-    from drysim.runs import Run
+    from drysim.cfd.results.run import Run
 
     run = Run(folder)
     warn_if_unsettled(run.converged)
@@ -51,8 +51,8 @@ def regions(
             else print("Region {region}, patch {patch}".format(**labels))
         )
 
-    from drysim.report.region_report import write_regions
-    from drysim.report.text import region_table
+    from drysim.report.cfd.region_page import write_regions
+    from drysim.report.cfd.run_text import region_table
 
     out = out or Path(f"{run.folder.resolve()}-regions")
     summary = write_regions(found, out, run.summary["name"], run.converged)

@@ -45,7 +45,7 @@ def sweep(
     """
     from drysim import cfd
     from drysim.cli.live import live_progress
-    from drysim.report import sweep_text as text
+    from drysim.report.sweep import text
 
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

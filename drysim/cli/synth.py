@@ -39,7 +39,7 @@ def synth(
 
     from drysim import cfd
     from drysim.cli.live import live_progress
-    from drysim.files import check_replaceable
+    from drysim.io.output import check_replaceable
     from drysim.synth.design import lab_chambers
     from drysim.synth.lab import FOLDER_KIND, checked_options, write_lab
 

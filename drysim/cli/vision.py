@@ -84,8 +84,8 @@ def measure(
     """Write each piece's colour, shape and texture in every frame."""
     from drysim import vision
     from drysim.cli.live import live_progress
-    from drysim.files import atomic_folder, check_file_name, write_json
-    from drysim.report import vision_text
+    from drysim.io.output import atomic_folder, check_file_name, write_json
+    from drysim.report.vision.text import headline, piece_table
     from drysim.vision.measurement import FORMAT_VERSION
 
     # Refuse now a name that would fail, or overwrite something, after the work.
@@ -135,8 +135,8 @@ def measure(
         measurement.save(out)
 
     if report or sheet or plot:
-        from drysim.report import vision as pictures
-        from drysim.report.page import save_figure
+        from drysim.report.kit.page import save_figure
+        from drysim.report.vision import page as pictures
 
         if report:
             title = Path(source).resolve().name
@@ -150,8 +150,8 @@ def measure(
     written = [str(path) for path in (out, report, sheet, plot, crops, masks) if path]
     if as_json:
         return print_json(measurement.summary() | {"written": written})
-    print("\n".join(vision_text.headline(measurement)))
-    header, rows = vision_text.piece_table(measurement)
+    print("\n".join(headline(measurement)))
+    header, rows = piece_table(measurement)
     if len(rows) <= _MOST_PIECES_SHOWN:
         print_table(header, rows)
     print(f"Wrote {', '.join(written)}.")

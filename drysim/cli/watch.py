@@ -68,8 +68,8 @@ def watch(
     ] = False,
 ) -> None:
     """Follow the pieces as they dry: moisture, colour and time to ready. Ctrl-C ends it."""
+    from drysim import live
     from drysim.cli.watch_display import Display
-    from drysim.ml import watching
 
     photos = given(segmenter=segmenter, weights=weights, key_every=key_every)
     photos |= given(min_area=min_area, max_area=max_area, max_aspect=max_aspect)
@@ -95,7 +95,7 @@ def watch(
         max_delta_e=max_delta_e,
     )
     display = Display(as_json or not (out or sys.stdout.isatty()))
-    watcher = watching.watch(
+    watcher = live.watch(
         source,
         model,
         out=out,

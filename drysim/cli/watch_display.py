@@ -10,10 +10,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from drysim.ml.watching import Watch
-from drysim.ml.watching.log import Line, as_json
+from drysim.live import Watch
+from drysim.live.log import Line, as_json
 from drysim.progress import Step
-from drysim.report import watch_text
+from drysim.report.ml import watch_text
 
 _LINES_BESIDE_PIECES = 8
 

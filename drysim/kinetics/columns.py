@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drysim.air import ZERO_CELSIUS
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.kinetics.model import Array
-from drysim.tables import Column, Sheet, words
-from drysim.tables.times import TIME_UNITS
+from drysim.io.tables import Column, Sheet, words
+from drysim.io.tables.times import TIME_UNITS
+from drysim.physics.air import ZERO_CELSIUS
 
 MASS_UNITS = {
     **dict.fromkeys(("g", "gr", "gm", "gram", "grams"), 1e-3),

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from drysim.arrays import Array
+from drysim.io.toml import Table
 from drysim.kinetics.isotherms import get_isotherm
-from drysim.kinetics.model import Array, Model
+from drysim.kinetics.model import Model
 from drysim.kinetics.thin_layer import get_model
-from drysim.schema import Table
 
 Lower = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 Basis = Annotated[Literal["fitted", "given", "sourced", "assumed"], Lower]

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import jn_zeros
 
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
 from drysim.kinetics import uncertainty
-from drysim.kinetics.conditions import GAS_CONSTANT
 from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.fitting import Data, Estimate, Fit, fit_data
-from drysim.kinetics.model import Array, Model
+from drysim.kinetics.model import Model
+from drysim.physics.rate_law import GAS_CONSTANT
 
 _TERMS = 36
 _SHORT_TIME = 0.002  # Below this Fourier number the series needs more terms than the expansion.

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.kinetics import uncertainty
-from drysim.kinetics.model import EQUILIBRIUM, Array, Model
+from drysim.kinetics.model import EQUILIBRIUM, Model
 from drysim.kinetics.search import best_parameters, block_means, drying_time
 from drysim.kinetics.thin_layer import ModelLike, get_model
 from drysim.kinetics.uncertainty import Z95, ResidualChecks, Rows, Uncertainty

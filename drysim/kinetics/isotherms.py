@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.kinetics.model import Array, Model
+from drysim.kinetics.model import Model
 
 Value = float | Array
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from drysim.air import ZERO_CELSIUS
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.files import atomic_file
-from drysim.kinetics.conditions import CONDITIONS, GAS_CONSTANT
+from drysim.io.output import atomic_file
+from drysim.io.toml import Table, check_format_version, read_toml, validate
 from drysim.kinetics.constants import (
     Constant,
     Formula,
@@ -24,8 +24,9 @@ from drysim.kinetics.constants import (
     ThinLayer,
     assumed,
 )
-from drysim.kinetics.model import Array
-from drysim.schema import Table, check_format_version, read_toml, validate
+from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.moisture import dry_basis
+from drysim.physics.rate_law import CONDITIONS, GAS_CONSTANT
 
 FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).with_name("materials")
@@ -138,13 +139,13 @@ class Material(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         driest = self.piece.initial_moisture_wb.low
-        if self.curve.equilibrium_moisture_db >= driest / (1 - driest):
+        if self.curve.equilibrium_moisture_db >= dry_basis(driest):
             raise ValueError("curve.equilibrium_moisture_db must be below the initial moisture.")
         return self
 
     @property
     def initial_moisture_db(self) -> float:
-        return self.initial_moisture_wb / (1 - self.initial_moisture_wb)
+        return dry_basis(self.initial_moisture_wb)
 
     def rate_factor(self, **conditions: ArrayLike) -> Array:
         """How much faster than `curve` it dries at any of `temperature` [K], `thickness` [m],
@@ -153,9 +154,7 @@ class Material(Table):
         for name, value in conditions.items():
             condition = CONDITIONS[_condition_name(name)]
             tested = self.thickness if name == "thickness" else getattr(self, f"test_{name}")
-            change = condition.term(np.asarray(value, dtype=float)) - condition.term(
-                np.array(tested)
-            )
+            change = condition.change(value, tested)
             effect = getattr(self.rate, condition.effect_key).value * condition.effect_scale
             log_rate = log_rate + effect * change
         return np.exp(log_rate)

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-
-Array = NDArray[np.float64]
 
 EQUILIBRIUM = "equilibrium"
 MAX_PARAMETERS = 8

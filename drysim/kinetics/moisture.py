@@ -5,16 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.kinetics.curves import Curve
-from drysim.kinetics.model import Array
 from drysim.kinetics.ranking import fit_all
+from drysim.physics.moisture import dry_basis
 
 _BELOW_DRY = -0.05  # A ratio may dip this far below zero by weighing noise alone.
-
-
-def dry_basis(wet_basis: float | Array) -> float | Array:
-    return wet_basis / (1 - wet_basis)
 
 
 def _at_start(time: Array, values: Array) -> float:

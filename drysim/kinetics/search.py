@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dgels
 from scipy.optimize import leastsq, minimize
 
-from drysim.kinetics.model import Array, Model
+from drysim.arrays import Array
+from drysim.kinetics.model import Model
 
 # A negative rate is no drying, but the optimum of a sum of exponentials often has one.
 _GROWTH_RATES = (-6, -2, -0.7, -0.2, -0.02)

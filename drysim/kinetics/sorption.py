@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.tables import Column, Sheet, read_sheets
 from drysim.kinetics import columns
 from drysim.kinetics.constants import Isotherm
 from drysim.kinetics.fitting import Data, Fit, FitError, fit_data
 from drysim.kinetics.isotherms import ISOTHERMS, get_isotherm
-from drysim.kinetics.model import Array
-from drysim.kinetics.moisture import dry_basis
 from drysim.kinetics.ranking import rank_key
 from drysim.kinetics.timeline import fill_down
-from drysim.tables import Column, Sheet, read_sheets
+from drysim.physics.moisture import dry_basis
 
 
 @dataclass(frozen=True)

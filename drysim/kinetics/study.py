@@ -6,19 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.kinetics.across import ConditionFit, Fold, fit_conditions, leave_conditions_out
-from drysim.kinetics.calibration import material_from
+from drysim.io.tables.times import SECONDS
+from drysim.io.toml import validate
+from drysim.kinetics.condition_fit import ConditionFit, Fold, fit_conditions, leave_conditions_out
 from drysim.kinetics.constants import Isotherm
-from drysim.kinetics.curves import (
-    Curve,
-    Treatment,
-    by_conditions,
-    describe_conditions,
-    group_curves,
-    unique_names,
-    varies,
-)
+from drysim.kinetics.curves import Curve, Treatment, varies
 from drysim.kinetics.diffusion import (
     Arrhenius,
     Diffusivity,
@@ -26,15 +20,16 @@ from drysim.kinetics.diffusion import (
     diffusion_length,
     effective_diffusivity,
 )
+from drysim.kinetics.fitted_material import material_from
 from drysim.kinetics.fitting import Estimate, Fit, FitError
+from drysim.kinetics.grouping import by_conditions, describe_conditions, group_curves, unique_names
 from drysim.kinetics.material import Material, Piece
-from drysim.kinetics.model import EQUILIBRIUM, Array, Model
+from drysim.kinetics.model import EQUILIBRIUM, Model
 from drysim.kinetics.moisture import with_equilibrium
 from drysim.kinetics.ranking import Ranking, fit_all
 from drysim.kinetics.sorption import Sorption
 from drysim.kinetics.thin_layer import MODELS, ModelLike, distinct_models, is_built_in
-from drysim.schema import validate
-from drysim.tables.times import SECONDS
+from drysim.physics.moisture import dry_basis
 
 _USUAL_DRY_FRACTION = 0.2
 _DEFAULT_TARGET_RATIO = 0.1
@@ -127,7 +122,7 @@ class _Analysis:
         curves = treatment.curves
         isotherm = self.isotherm(treatment.mean_condition("temperature"))
         if self.target_moisture_wb is not None:
-            moisture = self.target_moisture_wb / (1 - self.target_moisture_wb)
+            moisture = dry_basis(self.target_moisture_wb)
         elif self.target_water_activity is not None and isotherm:
             moisture = float(isotherm.moisture(self.target_water_activity))
         elif self.target_ratio is None and curves[0].is_mass_ratio:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy import exp, sqrt
 
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.kinetics.model import Array, Model
+from drysim.kinetics.model import Model
 
 Value = float | Array
 ModelLike = str | Model | Callable[..., Any]

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.kinetics.model import Array
+from drysim.io.tables import Column
+from drysim.io.tables.times import (
+    SECONDS,
+    TIME_UNITS,
+    Timeline,
+    clock_time,
+    counted_time,
+    fill_down,
+)
 from drysim.kinetics.uncertainty import Rows
-from drysim.tables import Column
-from drysim.tables.times import SECONDS, TIME_UNITS, Timeline, clock_time, counted_time, fill_down
 
 
 def read_timeline(columns: Sequence[Column], unit: str | None) -> Timeline:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtr, stdtr, stdtrit
 
-from drysim.kinetics.model import Array
+from drysim.arrays import Array
 
 Z95 = 1.959963984540054
 Rows = NDArray[np.intp]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array
+from drysim.arrays import Array
 from drysim.ml.scaling import fit_scaling, scaled
 
 LEVELS = np.arange(50, 100) / 100

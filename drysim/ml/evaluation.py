@@ -13,9 +13,9 @@ import pandas as pd
 
 from drysim.cluster import as_finished, executor
 from drysim.errors import InputError
-from drysim.files import atomic_file
+from drysim.io.output import atomic_file
+from drysim.ml.cross_validation import INNER_FOLDS, fit_model, resumable
 from drysim.ml.experiment import Experiment, read_experiment
-from drysim.ml.fitting import INNER_FOLDS, fit_model, resumable
 from drysim.ml.forecaster import Context
 from drysim.ml.model import LEVEL
 from drysim.ml.pictures import Pictures, with_pictures

@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.arrays import Array, Index
+from drysim.io.toml import Table
+from drysim.ml.experiment.dataset import Experiment
 from drysim.progress import Progress, silent
-from drysim.schema import Table
 
 if TYPE_CHECKING:
     from drysim.ml.pictures import Pictures

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.tables.writing import write_table
+from drysim.io.toml import validate
 from drysim.ml.conformal import LEVELS, half_width
 from drysim.ml.experiment import FEATURES, Experiment, read_experiment
-from drysim.ml.experiment.dataset import Array
 from drysim.ml.forecaster import Forecaster, Moments
 from drysim.ml.pictures import Pictures, with_pictures
 from drysim.ml.task import ENDS, Task, by_output
 from drysim.progress import Progress, silent
-from drysim.schema import validate
-from drysim.tables.writing import write_table
 
 LEVEL = 0.9
 FIRST_PHOTO = "first photo"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from drysim.ml.experiment.dataset import Array
+from drysim.arrays import Array
 
 _FURTHEST = 8.0
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from drysim import __version__
 from drysim.errors import InputError
-from drysim.files import atomic_file
+from drysim.io.output import atomic_file
+from drysim.io.toml import check_format_version
 from drysim.ml.experiment import Experiment
 from drysim.ml.model import Model, Prediction
 from drysim.ml.task import get_task
-from drysim.schema import check_format_version
+from drysim.version import __version__
 from drysim.vision.networks import require_ml
 
 FORMAT_VERSION = 1

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.io.toml import Table, validate
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Forecaster, Moments
-from drysim.schema import Table, validate
 from drysim.vision.networks import require_ml
 
 if TYPE_CHECKING:

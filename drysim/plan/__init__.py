@@ -1,7 +1,5 @@
 """What-if comparisons of batches, and optimisers on top of them."""
 
-from drysim.plan.comparison import compare
-from drysim.plan.goals import Goal, Limit
-from drysim.plan.planner import Plan, optimise
+import lazy_loader
 
-__all__ = ["Goal", "Limit", "Plan", "compare", "optimise"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drysim.batch import Batch
-from drysim.batch.summary import INTERVAL, until_dry
+from drysim.batch.results.summary import INTERVAL, until_dry
 from drysim.errors import InputError, suggest
 from drysim.plan.goals import Score
 

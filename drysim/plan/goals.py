@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, model_validator
 
-from drysim.air import ZERO_CELSIUS
-from drysim.batch.accounts import Accounts
+from drysim.batch.results.balances import Accounts
 from drysim.batch.schedule import HOUR, AirCelsius
-from drysim.batch.simulation import PATIENCE_HOURS
+from drysim.batch.solver.time_loop import PATIENCE_HOURS
 from drysim.errors import InputError
+from drysim.io.toml import Table
 from drysim.kinetics.constants import Lower
-from drysim.schema import Table
+from drysim.physics.air import ZERO_CELSIUS
 
 Objective = Literal["time", "evenness", "energy"]
 Decision = Literal["placement", "amounts", "moves", "temperature"]

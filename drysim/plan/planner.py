@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from drysim.batch import Batch
+from drysim.batch.results.summary import SAMPLES, until_dry
 from drysim.batch.scenario import Scenario
 from drysim.batch.schedule import Schedule
-from drysim.batch.summary import SAMPLES, until_dry
 from drysim.errors import InputError
+from drysim.io.toml import validate
 from drysim.plan.choices import Choice, Space
 from drysim.plan.comparison import comparison_rows, drawn_times, gain_interval
 from drysim.plan.decisions import DECISIONS, top_for_bottom
@@ -19,7 +20,6 @@ from drysim.plan.goals import OBJECTIVES, Goal, Limit, QualityLimit, Score
 from drysim.plan.instructions import instructions
 from drysim.plan.search import Search
 from drysim.progress import Progress, silent
-from drysim.schema import validate
 
 PLAN, BASELINE, EVEN, SWAPPED = "plan", "baseline", "even loading", "top-for-bottom swap"
 

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from drysim.batch.product import film_coefficient
+from drysim.batch.results.summary import until_dry
 from drysim.batch.schedule import HOUR
-from drysim.batch.simulation import PATIENCE_HOURS
-from drysim.batch.summary import until_dry
+from drysim.batch.solver.time_loop import PATIENCE_HOURS
+from drysim.physics.transfer import heat_transfer_coefficient
 from drysim.plan.choices import Choice, Space
 from drysim.plan.decisions import DECISIONS, Dryness
 from drysim.plan.goals import Decision, Objective, QualityLimit, Score
@@ -41,7 +41,7 @@ class Search:
         self.scores: dict[Choice, Score] = {}
         self._hours: dict[Choice, np.ndarray] = {}
         self._pace = (
-            film_coefficient(space.baseline.flows[0][1].speed)
+            heat_transfer_coefficient(space.baseline.flows[0][1].speed)
             .reshape(len(space.sizes), -1)
             .min(axis=1)
             ** 0.5

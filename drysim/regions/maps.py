@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 from scipy import ndimage
 
-from drysim.air import ZERO_CELSIUS
+from drysim.arrays import Index
 from drysim.errors import InputError, suggest
-from drysim.regions.merging import Index
+from drysim.physics.air import ZERO_CELSIUS
 from drysim.regions.tree import WardTree, ranked
 
 FEATURES = ("both", "temperature")

@@ -5,11 +5,10 @@ may be joined at once, and the tree is the one that joining the closest pair eac
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Array = NDArray[np.float64]
-Index = NDArray[np.intp]
+from drysim.arrays import Array, Index
+
 Merges = tuple[Index, Array]
 """For each merge a point of either cluster, and the rise in the sum of squares."""
 

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from drysim.arrays import Array, Index
 from drysim.errors import InputError
-from drysim.regions.merging import Array, Index, merge_line, merge_points
+from drysim.regions.merging import merge_line, merge_points
 
 MAX_POINTS = 10_000_000
 MAX_AUTOMATIC_REGIONS = 12

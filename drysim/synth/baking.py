@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drysim import air
-from drysim.batch.product import FILM_EXPONENT
-from drysim.chamber.grid import Array
+from drysim.arrays import Array
+from drysim.physics import air
+from drysim.physics.moisture import dry_basis
+from drysim.physics.transfer import SPEED_EXPONENT
 from drysim.synth.course import Course
 from drysim.synth.hidden import AirOffsets, Draws
 
@@ -47,11 +48,11 @@ def bake(
     step with its pressure in the dough. Dough is portioned by mass, so a thick piece is narrow."""
     oven = temperature_c + air.ZERO_CELSIUS + offsets.temperature_offset_k
     speed = fan_rpm / 1000 * offsets.speed_factor
-    film = RADIATION + CONVECTION_AT_1000_RPM * speed**FILM_EXPONENT
+    film = RADIATION + CONVECTION_AT_1000_RPM * speed**SPEED_EXPONENT
     thickness = THICKNESS_MM / 1000 * draws.thickness_factor
     first_radius = DIAMETER_MM / 2000 * draws.size_factor / np.sqrt(draws.thickness_factor)
     wet = INITIAL_MOISTURE_WB + draws.moisture_offset_wb
-    dry_mass, initial = MASS_KG * draws.size_factor**2 * (1 - wet), wet / (1 - wet)
+    dry_mass, initial = MASS_KG * draws.size_factor**2 * (1 - wet), dry_basis(wet)
     diffusivity = draws.diffusivity_factor * draws.batch_diffusivity_factor
     permeance = PERMEANCE * diffusivity / draws.thickness_factor
 

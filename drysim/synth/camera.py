@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image as pillow
 
-from drysim.chamber.grid import Array
+from drysim.arrays import Array
 from drysim.synth import hidden
 from drysim.synth.colour import Lab
 from drysim.synth.rendering import Piece, Scene

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drysim.air import ZERO_CELSIUS
-from drysim.chamber.grid import Array
-from drysim.kinetics.conditions import GAS_CONSTANT
+from drysim.arrays import Array
+from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.rate_law import GAS_CONSTANT
 from drysim.synth.course import Course
 from drysim.synth.hidden import Draws
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drysim.chamber.grid import Array
+from drysim.arrays import Array
+from drysim.physics.moisture import dry_basis
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,6 @@ class Course:
 
     def time_to(self, moisture_wb: float) -> Array:
         """When each piece first gets that dry [s]; NaN if it never does."""
-        target = moisture_wb / (1 - moisture_wb)
+        target = dry_basis(moisture_wb)
         driest = np.minimum.accumulate(self.moisture)
         return np.array([np.interp(-target, -each, self.time, right=np.nan) for each in driest.T])

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drysim import chamber
+from drysim.arrays import Array
 from drysim.batch import Dryer, Schedule
-from drysim.chamber.grid import Array
-from drysim.chamber.loading import merge
+from drysim.cfd.results.run import Run
+from drysim.cfd.results.zone_weights import midpoints
+from drysim.chamber.file import merge
 from drysim.errors import InputError, suggest
-from drysim.runs.folder import Run
-from drysim.runs.zones import midpoints
-from drysim.schema import validate
+from drysim.io.toml import validate
 from drysim.synth import baking
 from drysim.synth.course import Course
 from drysim.synth.drying import with_offsets

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from drysim.arrays import Array
 from drysim.batch import Dryer, Load, Product, Schedule
 from drysim.batch.load import EMPTY
 from drysim.batch.network import Network
 from drysim.batch.scenario import Options, Scenario
-from drysim.chamber.grid import Array
+from drysim.io.toml import validate
 from drysim.kinetics.material import Material, load_material
-from drysim.schema import validate
 from drysim.synth.course import Course
 from drysim.synth.hidden import AirOffsets, Draws
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from drysim.chamber.grid import Array
+from drysim.arrays import Array
 
 # Standard deviations, all assumed. Those with no unit are shares of the mean.
 THICKNESS = 0.12

@@ -11,14 +11,14 @@ import pandas as pd
 import tomli_w
 from pydantic import Field
 
-from drysim.chamber.grid import Array
-from drysim.chamber.loading import FILE_NAME
+from drysim.arrays import Array
+from drysim.cfd.results import run as run_folder
+from drysim.cfd.results.run import Run
+from drysim.chamber.file import FILE_NAME
 from drysim.errors import InputError
-from drysim.files import atomic_folder
+from drysim.io.output import atomic_folder
+from drysim.io.toml import Table, validate
 from drysim.progress import Progress, Step, silent
-from drysim.runs import folder as run_folder
-from drysim.runs.folder import Run
-from drysim.schema import Table, validate
 from drysim.synth import baking, hidden
 from drysim.synth.camera import GREY_PATCH
 from drysim.synth.design import PHOTOS, SCALES, Design, Planned, Truth, food_named

@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.vision.colorimetry import from_linear, lab_to_linear
-from drysim.vision.masks import Array, Box, Image, Labels
+from drysim.vision.masks import Box, Image, Labels
 
 _PATTERN_SIDE = 256
 _PATTERN_RADIUS = 80

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drysim.files import atomic_folder, write_json
+from drysim.io.output import atomic_folder, write_json
 from drysim.synth.rendering import Piece, Scene, Shot
 from drysim.vision.images import write_image
 from drysim.vision.masks import Box

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drysim.vision.masks import Array, Image
+from drysim.arrays import Array
+from drysim.vision.masks import Image
 
 _XYZ = np.array(
     [

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.vision.colorimetry import from_linear, to_linear
-from drysim.vision.masks import Array, Box, Image
+from drysim.vision.masks import Box, Image
 
 _CLIPPED = 0.98
 _TOO_DARK = 0.01

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 
 Image = NDArray[Any]
 """Rows by columns by red, green and blue, as 8-bit sRGB."""
 Labels = NDArray[Any]
 """Rows by columns of integers: 0 for the background and a number for each piece."""
-Array = NDArray[Any]
 
 
 class Box(NamedTuple):

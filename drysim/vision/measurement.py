@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from drysim.files import atomic_file, check_file_name, write_json
-from drysim.tables.writing import as_text
+from drysim.io.output import atomic_file, check_file_name, write_json
+from drysim.io.tables.writing import as_text
 from drysim.vision.frames import Skipped
 from drysim.vision.texture import MEASURES
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.vision.features import crop_span, masked_crop
 from drysim.vision.images import SUFFIXES, write_image
-from drysim.vision.masks import Array, Image, paint, shrunk
+from drysim.vision.masks import Image, paint, shrunk
 from drysim.vision.measuring import Measured
 
 _THUMBNAIL_SIDE = 640

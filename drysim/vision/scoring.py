@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.progress import Progress, Step, silent
 from drysim.vision.labelled import Labelled
-from drysim.vision.masks import Array, Image, Mask, paint
+from drysim.vision.masks import Image, Mask, paint
 from drysim.vision.segmenters.base import Segmenter
 
 FOUND_IOU = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from drysim.vision.masks import Array
+from drysim.arrays import Array
 
 LEVELS = 64
 OFFSETS = ((0, 1), (1, 1), (1, 0), (1, -1))

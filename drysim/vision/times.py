@@ -11,9 +11,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from drysim.errors import InputError
-from drysim.tables import Column, Sheet, read_sheets
-from drysim.tables.column import tidy
-from drysim.tables.times import SECONDS_BY_WORD, Timeline, clock_time, counted_time
+from drysim.io.tables import Column, Sheet, read_sheets
+from drysim.io.tables.column import tidy
+from drysim.io.tables.times import SECONDS_BY_WORD, Timeline, clock_time, counted_time
 from drysim.vision.images import SUFFIXES, Header
 
 _SECONDS = {"ms": 1e-3, "milliseconds": 1e-3} | SECONDS_BY_WORD

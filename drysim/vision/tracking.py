@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.vision.masks import Array, Box, Mask, largest_part, paint
+from drysim.vision.masks import Box, Mask, largest_part, paint
 from drysim.vision.segmenters.splitting import share_out
 
 MAX_PIECES = 2000

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.files import check_file_name
+from drysim.io.output import check_file_name
 from drysim.progress import Progress, Step, silent
 from drysim.vision.images import list_photos
 from drysim.vision.labelled import Labelled
-from drysim.vision.masks import Array, Image, paint, shrunk
+from drysim.vision.masks import Image, paint, shrunk
 from drysim.vision.networks import mixed_precision, require_ml
 from drysim.vision.scoring import score
 from drysim.vision.segmenters import make_segmenter

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from drysim import InputError
-from drysim.cfd.comparing import compare
+from drysim.cfd.probe_comparison import compare
 
 
 @pytest.fixture

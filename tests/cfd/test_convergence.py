@@ -3,7 +3,7 @@ import json
 import pytest
 
 from drysim.cfd import NotConvergedWarning, run
-from drysim.cfd.convergence import converge
+from drysim.cfd.mesh_study import converge
 
 # Laminar flow between plates, whose speed in the middle is 1.5 times the mean.
 CHANNEL = """

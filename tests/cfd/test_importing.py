@@ -9,10 +9,10 @@ import pyvista
 
 import drysim
 from drysim import InputError
-from drysim.cfd.importing import import_results
-from drysim.foam import installation
-from drysim.foam.programs import run_program
-from drysim.report import import_report
+from drysim.cfd.imported_run import import_results
+from drysim.cfd.openfoam import installation
+from drysim.cfd.openfoam.programs import run_program
+from drysim.report.cfd import import_page as import_report
 
 FLUENT = "x-coordinate y-coordinate z-coordinate temperature velocity-magnitude"
 

@@ -3,7 +3,7 @@ import pytest
 from openpyxl import Workbook
 
 from drysim import InputError, kinetics
-from drysim.kinetics.curves import group_curves
+from drysim.kinetics.grouping import group_curves
 
 SECONDS, RATIO = [0, 1800, 3600, 7200], [1, 0.75, 0.5, 0.25]
 MINUTES, MASS = "0 30 60 120", "10 8 6 4"  # with 2 g dry

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from drysim import InputError, cfd, vision
+from drysim.cfd.results.run import Run
 from drysim.ml import read_experiment, train
-from drysim.runs import Run
 
 TABLES = {
     "batches.csv": "batch,temperature_c,speed_m_s,initial_moisture_wb\n"

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import drysim
-from drysim import air
 from drysim.batch import Product, in_steady_air
+from drysim.physics import air
 from drysim.synth import baking
 from drysim.synth.colour import Reaction
 from drysim.synth.course import Course

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array
+from drysim.arrays import Array
 
 CUT_OFF = 15
 SIZE = 9

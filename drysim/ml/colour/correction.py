@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drysim.arrays import Array, Index
 from drysim.ml.colour.departures import (
     Frames,
     Population,
@@ -11,7 +12,7 @@ from drysim.ml.colour.departures import (
 )
 from drysim.ml.colour.observed import LAB, Colours, distinct_views
 from drysim.ml.colour.prior import MOST_FRAMES, ColourPrior, PriorOptions, as_terms
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.scaling import fit_scaling, scaled
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drysim.arrays import Array, Index
 from drysim.ml.colour.basis import SIZE, roughness
 from drysim.ml.colour.prior import Trajectory
-from drysim.ml.experiment.dataset import Array, Index
 
 _ROUNDS = 15
 _ASSUMED_PIECES = 5

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import RegularGridInterpolator
 
-from drysim.air import ZERO_CELSIUS
+from drysim.arrays import Array, Index
 from drysim.batch import Dryer
-from drysim.batch.accounts import Accounts
-from drysim.batch.stepping import HEAT
+from drysim.batch.results.balances import Accounts
+from drysim.batch.solver.step import HEAT
 from drysim.errors import InputError, suggest
 from drysim.ml.colour.prior import ColourPrior, as_terms, prior_of
-from drysim.ml.experiment.dataset import Array, Experiment, Index, build_dataset
+from drysim.ml.experiment.dataset import Experiment, build_dataset
 from drysim.ml.experiment.positions import join_positions
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.storage import load_model
+from drysim.physics.air import ZERO_CELSIUS
 from drysim.plan import Limit
 
 _TEMPERATURES = ZERO_CELSIUS + np.arange(-10.0, 301, 10)

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from drysim.arrays import Array, Index
 from drysim.ml.colour.basis import smoothed
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 
 LAB = ("L_mean", "a_mean", "b_mean")

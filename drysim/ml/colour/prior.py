@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from drysim.kinetics.conditions import GAS_CONSTANT
+from drysim.arrays import Array
+from drysim.io.toml import Table
 from drysim.ml.colour.basis import SIZE, basis, roughness
 from drysim.ml.colour.observed import Colours
-from drysim.ml.experiment.dataset import Array, Experiment, settings_of
+from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.model import Model
 from drysim.ml.scaling import fit_scaling
-from drysim.schema import Table
+from drysim.physics.rate_law import GAS_CONSTANT
 
 ASSUMED_ACTIVATION = (50e3, 30e3)
 """Of a change in colour, and its deviation [J/mol]. It holds where training has one temperature."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array
+from drysim.arrays import Array
 from drysim.ml.scaling import fit_scaling
 
 _NEAREST = 2

@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from drysim.arrays import Array
+from drysim.io.toml import Table
 from drysim.ml.colour.correction import CorrectedPrior
 from drysim.ml.colour.observed import Colours
 from drysim.ml.colour.paper import BasisEncoder
 from drysim.ml.colour.plain import MeanCurve
 from drysim.ml.colour.prior import ColourPrior, prior_of
 from drysim.ml.colour.rollout import RollOut
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
-from drysim.schema import Table
 
 FIRST = "from the first photo"
 SMOOTHED = "from the first photo, against the smoothed curve"

@@ -2,6 +2,6 @@
 
 from drysim.ml.experiment.dataset import FEATURES, Experiment
 from drysim.ml.experiment.description import Photos
-from drysim.ml.experiment.reading import read_experiment
+from drysim.ml.experiment.folder import read_experiment
 
 __all__ = ["FEATURES", "Experiment", "Photos", "read_experiment"]

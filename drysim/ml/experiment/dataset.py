@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from drysim.arrays import Array, Index
 from drysim.errors import InputError, suggest
 from drysim.ml.experiment.description import Photos
 from drysim.vision.measurement import COLUMNS
@@ -19,8 +20,6 @@ from drysim.vision.measurement import COLUMNS
 if TYPE_CHECKING:
     from drysim.batch import Dryer
 
-Array = NDArray[np.float64]
-Index = NDArray[np.intp]
 
 MAX_CELLS = 5_000_000
 """Pieces times the most frames, or weighings, that one has."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from drysim.schema import Table, check_format_version, read_toml, validate
+from drysim.io.toml import Table, check_format_version, read_toml, validate
 from drysim.vision import Box, Measurer, PieceFilter, make_segmenter
 
 FORMAT_VERSION = 1

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from drysim.air import ZERO_CELSIUS
+from drysim.cfd.results.run import Run
+from drysim.chamber.zones import zone_at
 from drysim.errors import InputError
-from drysim.runs import Run
-from drysim.runs.zones import zone_at
+from drysim.physics.air import ZERO_CELSIUS
 
 JOINED = ["zone", "region", "local_temperature", "local_speed"]
 _LEAST_WARMING_K = 3.0

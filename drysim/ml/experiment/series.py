@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from drysim import __version__
 from drysim.errors import InputError
-from drysim.files import atomic_file
+from drysim.io.output import atomic_file
+from drysim.io.tables import words
 from drysim.ml.experiment.dataset import FEATURES
 from drysim.ml.experiment.description import Photos
 from drysim.ml.experiment.sheets import TABLE_SUFFIXES, Records, entries
-from drysim.tables import words
+from drysim.version import __version__
 from drysim.vision import Frames, Measured, delta_e_1976, open_frames
 from drysim.vision.measuring import measure_with
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.tables import Column, Sheet, read_sheets
+from drysim.io.tables.column import MISSING, tidy
+from drysim.io.tables.times import SECONDS_BY_WORD
 from drysim.kinetics.columns import LENGTH_UNITS, MASS_UNITS, in_si, no_unit, role
-from drysim.ml.experiment.dataset import Array
-from drysim.tables import Column, Sheet, read_sheets
-from drysim.tables.column import MISSING, tidy
-from drysim.tables.times import SECONDS_BY_WORD
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 _MOST_COMPARED = 5000

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from drysim.arrays import Array, Index
 from drysim.errors import InputError
+from drysim.io.tables.times import TIME_UNITS
 from drysim.kinetics.columns import MASS_UNITS, PERCENT, fraction, no_unit, role
-from drysim.kinetics.moisture import dry_basis
 from drysim.kinetics.timeline import elapsed, read_timeline
-from drysim.ml.experiment.dataset import Array, Index
 from drysim.ml.experiment.sheets import Records
-from drysim.tables.times import TIME_UNITS
+from drysim.physics.moisture import dry_basis
 
 _BASES = ("ratio", "db", "wb", "mass")
 _PLAUSIBLE_RATIO = (-0.1, 1.3)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.arrays import Array, Index
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Forecaster, Moments
 
 PAPER_FEATURES = (

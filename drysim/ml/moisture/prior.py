@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from drysim.air import ZERO_CELSIUS
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.kinetics.conditions import CONDITIONS
+from drysim.io.toml import Table, validate
 from drysim.kinetics.material import Material
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.moisture.weighed import weighed
-from drysim.schema import Table, validate
+from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.moisture import dry_basis
+from drysim.physics.rate_law import CONDITIONS
 
 Constants = Mapping[str, float]
 
@@ -179,7 +181,7 @@ class KineticPrior(Forecaster):
                 "model": "page",
                 "parameters": {"k": 1, "n": math.exp(constants.get("log_n", 0))},
                 "time_scale_s": self.learned["time_scale"] / math.exp(constants["log_rate"]),
-                "equilibrium_moisture_db": constants["floor"] * wet / (1 - wet),
+                "equilibrium_moisture_db": constants["floor"] * dry_basis(wet),
                 "basis": "fitted",
             },
             "test_air": {"humidity_pct": 100 * _ASSUMED_HUMIDITY} | tested,

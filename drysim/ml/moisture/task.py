@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.io.toml import Table
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.moisture.forecasters import Boosting, CorrectedPrior, PaperNetwork
 from drysim.ml.moisture.prior import KineticPrior
 from drysim.ml.moisture.weighed import later_rows, weighed
 from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
-from drysim.schema import Table
+from drysim.physics.moisture import dry_basis
 
 USUAL_TARGET = 0.1
 _FORECAST_STEPS = 48
@@ -44,7 +46,7 @@ class Target(Table):
                 "A target on a wet basis needs initial_moisture_wb for every batch. Add it, or "
                 "give a target moisture ratio."
             )
-        return wet / (1 - wet) * (1 - start) / start
+        return dry_basis(wet) / dry_basis(start)
 
 
 def _of_paper(body: str, title: str, weight_decay: float, **more: Any) -> Recipe:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment, settings_of
+from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.scaling import fit_scaling, scaled
 

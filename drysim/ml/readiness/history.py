@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array, Experiment, Index
+from drysim.arrays import Array, Index
+from drysim.ml.experiment.dataset import Experiment
 
 Reader = Callable[[Index, Index], Array]
 """From pieces and a frame of each, to those frames' features."""

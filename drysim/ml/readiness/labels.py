@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.arrays import Array
+from drysim.io.toml import Table
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.task import Questions
-from drysim.schema import Table
 
 PAPER_WINDOW_S = 120.0
 PAPER_BAKE_S = 540.0

@@ -9,14 +9,15 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment, settings_of
+from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
 from drysim.ml.readiness.labels import PAPER_WINDOW_S, Start, before_ready, in_window, window
 from drysim.ml.scaling import fit_scaling, scaled
 from drysim.ml.task import Questions
-from drysim.ml.training import Samples, Tensors, apply_network, fit_network, restored
+from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 TOKEN = 32
 SMALL_CNN = "cnn"

@@ -12,12 +12,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.kinetics.conditions import CONDITIONS
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.readiness.labels import Start, last_seen, since_first_frame
 from drysim.ml.splits import Chosen
+from drysim.physics.rate_law import CONDITIONS
 
 _EFFECTS = {
     "local_temperature": "temperature",

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from drysim.ml.experiment.dataset import Array, Index
+from drysim.arrays import Array, Index
 from drysim.ml.splits import Chosen
 
 KNOTS = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.2, 1.6, 2.5])

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Array, Experiment
+from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.readiness.baselines import Clock, Linear

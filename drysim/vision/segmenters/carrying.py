@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.vision.masks import Array, Image, Mask, disc, masks_of, paint, shrunk
+from drysim.vision.masks import Image, Mask, disc, masks_of, paint, shrunk
 from drysim.vision.segmenters.base import Segmenter
 from drysim.vision.segmenters.edges import snap_to_edges
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.vision.colorimetry import to_lab
-from drysim.vision.masks import Array, Image, Mask, disc, rescaled, shrunk
+from drysim.vision.masks import Image, Mask, disc, rescaled, shrunk
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.edges import snap_to_edges
 from drysim.vision.segmenters.splitting import separate

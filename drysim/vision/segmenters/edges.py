@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from drysim.vision.masks import Array, Image, Mask, disc, largest_part, paint
+from drysim.arrays import Array
+from drysim.vision.masks import Image, Mask, disc, largest_part, paint
 
 _CLEAR_EDGE = 12.0
 """Below this distance between the sRGB colours inside and outside, an outline stays put."""

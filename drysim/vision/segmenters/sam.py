@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 from platformdirs import user_cache_path
 
+from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.vision.colorimetry import to_lab
-from drysim.vision.masks import Array, Box, Image, Mask, disc, largest_part, paint, rescaled, shrunk
+from drysim.vision.masks import Box, Image, Mask, disc, largest_part, paint, rescaled, shrunk
 from drysim.vision.networks import weights_file
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.carrying import flow_sources, for_flow

@@ -16,9 +16,10 @@ from segment_anything import sam_model_registry
 from segment_anything.modeling.image_encoder import window_partition, window_unpartition
 from torch.nn import functional
 
+from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.files import atomic_file
-from drysim.vision.masks import Array, Image
+from drysim.io.output import atomic_file
+from drysim.vision.masks import Image
 from drysim.vision.networks import mixed_precision, read_weights
 
 SIDE = 1024

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from drysim.vision.masks import Array, Mask, masks_of
+from drysim.arrays import Array
+from drysim.vision.masks import Mask, masks_of
 
 _NECK = 0.8
 """Two lobes are two pieces if the neck between is narrower than this share of the smaller."""

@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn import functional
 
 from drysim.errors import InputError, suggest
-from drysim.files import atomic_file
-from drysim.schema import check_format_version
+from drysim.io.output import atomic_file
+from drysim.io.toml import check_format_version
 from drysim.vision.networks import read_weights, weights_file
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from drysim import InputError, ml
-from drysim.ml import fitting
+from drysim.ml import cross_validation as fitting
 from drysim.ml.experiment import FEATURES
 from drysim.ml.pictures import RESNET, pretrained, with_pictures
 from drysim.ml.readiness.labels import before_ready

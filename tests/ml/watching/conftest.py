@@ -4,10 +4,10 @@ import shutil
 import pandas as pd
 import pytest
 
+from drysim import live as watching
 from drysim import ml
-from drysim.ml import watching
+from drysim.live import sources
 from drysim.ml.task import TASKS
-from drysim.ml.watching import sources
 from drysim.vision import following
 
 BATCH, SERIES = "c2r01", "c2r01-1"

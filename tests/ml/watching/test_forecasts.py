@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from drysim import InputError, ml, vision
-from drysim.ml import fitting
+from drysim.live import watch
+from drysim.ml import cross_validation as fitting
 from drysim.ml.pictures import Pictures
 from drysim.ml.task import TASKS, get_task
-from drysim.ml.watching import watch
 
 
 def updates(lines):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from drysim import DrysimError, InputError, vision
 from drysim.cli import app
-from drysim.ml.watching import watch
+from drysim.live import watch
 
 
 def test_a_video_is_watched_to_its_end_and_resumed(oven, models):

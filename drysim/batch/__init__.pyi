@@ -1,0 +1,11 @@
+from .calibration.constants import Calibration as Calibration
+from .calibration.fit import CalibrationFit as CalibrationFit
+from .calibration.fit import calibrate as calibrate
+from .dryer import Dryer as Dryer
+from .load import Load as Load
+from .load import Product as Product
+from .product.steady_air import Weighings as Weighings
+from .product.steady_air import calibrate_diffusion as calibrate_diffusion
+from .product.steady_air import in_steady_air as in_steady_air
+from .results.batch import Batch as Batch
+from .schedule import Schedule as Schedule

@@ -1,0 +1,1 @@
+"""The product: its description, and how it dries in given air."""

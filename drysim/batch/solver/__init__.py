@@ -1,0 +1,1 @@
+"""Integrating the air and the product together over time."""

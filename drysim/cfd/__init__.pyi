@@ -1,0 +1,13 @@
+from .cases import check as check
+from .cases import init as init
+from .exports import export as export
+from .imported_run import import_results as import_results
+from .mesh_study import Convergence as Convergence
+from .mesh_study import converge as converge
+from .probe_comparison import Comparison as Comparison
+from .probe_comparison import compare as compare
+from .results.run import Run as Run
+from .steady_run import NotConvergedWarning as NotConvergedWarning
+from .steady_run import run as run
+from .sweeps import Sweep as Sweep
+from .sweeps import sweep as sweep

@@ -1,0 +1,89 @@
+"""A run's fields in other programs' formats."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from drysim.cfd.results.run import Run
+from drysim.cfd.results.sampling import Cells
+from drysim.errors import InputError
+from drysim.io.output import atomic_file
+
+FORMATS = (".vtu", ".xdmf", ".csv")
+_COLUMNS = {
+    "x": "x_m",
+    "y": "y_m",
+    "z": "z_m",
+    "temperature": "temperature_k",
+    "speed": "speed_m_s",
+}
+_HEXAHEDRON = [
+    (0, 0, 0),
+    (1, 0, 0),
+    (1, 1, 0),
+    (0, 1, 0),
+    (0, 0, 1),
+    (1, 0, 1),
+    (1, 1, 1),
+    (0, 1, 1),
+]
+
+
+def export(
+    run: Run | str | PathLike[str], out: str | PathLike[str], *, trays: bool = False
+) -> Path:
+    """Write the chamber's cells, or with `trays` the tray samples, as `out`'s suffix says."""
+    run = run if isinstance(run, Run) else Run(run)
+    file = Path(out).expanduser()
+    suffix = file.suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"Cannot export to '{file.name}'. End its name in {', '.join(FORMATS)}.")
+    if trays and suffix != ".csv":
+        raise InputError("The tray samples are a table. End the file's name in .csv.")
+    with atomic_file(file) as draft:
+        if suffix == ".csv":
+            table = _tray_table(run.trays) if trays else _cell_table(run.fields)
+            # With every digit: the last one can move a boundary between regions.
+            table.rename(columns=_COLUMNS).to_csv(draft, index=False)
+        else:
+            _write_mesh(run.fields, draft, suffix[1:])
+    return file
+
+
+def _cell_table(fields: xr.Dataset) -> pd.DataFrame:
+    cells = fields[["temperature", "speed"]].assign(
+        {
+            f"velocity_{axis}_m_s": fields["velocity"].sel(component=axis, drop=True)
+            for axis in "xyz"
+        }
+    )
+    return cells.to_dataframe().dropna(subset="temperature").reset_index()
+
+
+def _tray_table(trays: xr.Dataset) -> pd.DataFrame:
+    names = ["temperature", "speed", "region", "patch"]
+    table = trays[names].to_dataframe().dropna(subset="temperature")
+    return table.reset_index()[["tray", "x", "y", "z", *names]]
+
+
+def _write_mesh(fields: xr.Dataset, file: Path, file_format: str) -> None:
+    import meshio
+
+    cells = Cells.of_fields(fields)
+    shape, lowest = [len(line) for line in cells.lines], np.argwhere(cells.air)
+    corners = np.stack(
+        [np.ravel_multi_index(tuple((lowest + step).T), shape) for step in _HEXAHEDRON], 1
+    )
+    used, corners = np.unique(corners, return_inverse=True)
+    indices = np.unravel_index(used, shape)
+    points = np.stack(
+        [line[index] for line, index in zip(cells.lines, indices, strict=True)], axis=1
+    )
+    values = {
+        name: [fields[name].values[cells.air]] for name in ("temperature", "speed", "velocity")
+    }
+    mesh = meshio.Mesh(points, [("hexahedron", corners.reshape(-1, 8))], cell_data=values)
+    mesh.write(file, file_format=file_format)

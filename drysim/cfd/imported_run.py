@@ -1,0 +1,216 @@
+"""Another program's results as a run folder."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from drysim import chamber as chambers
+from drysim.arrays import Array
+from drysim.cfd.cases import CaseLike
+from drysim.cfd.importers.frame import Frame, in_chamber_frame, is_inside, misfit
+from drysim.cfd.importers.meshes import is_mesh_file, read_mesh_file
+from drysim.cfd.importers.point_tables import read_point_tables
+from drysim.cfd.importers.points import Names, Points, check_count
+from drysim.cfd.importers.resampling import Resampled, resample
+from drysim.cfd.openfoam.foreign_case import find_case, read_case
+from drysim.cfd.results import datasets
+from drysim.cfd.results.figures import air_figures
+from drysim.cfd.results.run import FIELDS, TRAYS, Run, store_run
+from drysim.cfd.results.tray_regions import regions_of
+from drysim.chamber import Chamber, Geometry
+from drysim.chamber.grid import check_level
+from drysim.errors import InputError
+from drysim.io.output import atomic_folder, check_replaceable
+from drysim.kinetics.columns import TEMPERATURE_UNITS
+from drysim.measurements.headers import AIR_TEMPERATURES, LENGTH_UNITS, SPEED_UNITS, chosen_unit
+from drysim.physics.air import ZERO_CELSIUS
+from drysim.progress import Progress, Step, silent
+from drysim.version import __version__
+
+KIND = "imported run"
+_LEAST_COVER = 0.95
+_ON_A_PLANE = 0.015
+"""A tray has a plane of its own if one lies this near the height of its samples [m]."""
+
+PathOrName = str | PathLike[str]
+
+
+def import_results(
+    source: PathOrName | Sequence[PathOrName],
+    chamber: CaseLike,
+    out: PathOrName,
+    *,
+    length_unit: str | None = None,
+    temperature_unit: str | None = None,
+    speed_unit: str | None = None,
+    axes: str = "x,y,z",
+    origin_mm: Sequence[float] = (0, 0, 0),
+    temperature: str | None = None,
+    velocity: str | None = None,
+    temperature_c: float | None = None,
+    mesh: str | None = None,
+    fill: bool = False,
+    encoding: str = "utf-8-sig",
+    progress: Progress = silent,
+) -> Run:
+    """Lay an OpenFOAM case, a mesh file or tables of points over `chamber`, and write a run folder.
+
+    `axes` are the file's axes that run along the chamber's x, y and z, and `origin_mm` is where its
+    origin lies in the chamber. `temperature` and `velocity` name its arrays, and `temperature_c` is
+    that of a flow that has none. With `fill`, air far from every point takes the nearest one's.
+    """
+    from drysim.report.cfd.import_page import write_import_report
+
+    geometry = Geometry(chamber if isinstance(chamber, Chamber) else chambers.load(chamber))
+    datasets.tray_axes(geometry)
+    if mesh:
+        check_level(mesh)
+    if len(origin_mm) != 3 or not np.isfinite(origin_mm).all():
+        raise InputError("--origin-mm takes three numbers: x, y and z.")
+    frame = Frame(
+        chosen_unit(length_unit, LENGTH_UNITS, "--length-unit"),
+        TEMPERATURE_UNITS.get(
+            chosen_unit(temperature_unit, TEMPERATURE_UNITS, "--temperature-unit") or ""
+        ),
+        chosen_unit(speed_unit, SPEED_UNITS, "--speed-unit"),
+        axes,
+        tuple(np.divide(origin_mm, 1000)),
+    )
+    folder = Path(out).expanduser()
+    check_replaceable(folder, KIND)
+    paths = [
+        Path(p).expanduser() for p in ([source] if isinstance(source, str | PathLike) else source)
+    ]
+    if not paths:
+        raise InputError("Name a case, a mesh file or a table to import.")
+
+    progress(Step("Reading"))
+    read = [each for path in paths for each in _read(path, Names(temperature, velocity), encoding)]
+    placed = [in_chamber_frame(points, frame, geometry) for points in read]
+    positions, values = _gathered(placed, geometry, temperature_c)
+    progress(Step(f"Laying {len(positions):,} points over the chamber"))
+    resampled = resample(positions, values, geometry, mesh, fill)
+    trays = datasets.trays_dataset(resampled.fields, geometry)
+    if not fill and (gap := _uncovered(resampled, geometry)):
+        raise InputError(
+            f"{read[0].source} {gap}. {misfit(read[0], frame, geometry)} If the rest was never "
+            "exported, --fill gives it the air of the nearest point."
+        )
+
+    progress(Step("Finding regions, and writing the report"))
+    regions = regions_of(trays) if geometry.trays else None
+    stored = {FIELDS: resampled.fields, TRAYS: datasets.with_regions(trays, geometry, regions)}
+    notes = [note for points in placed for note in points.notes]
+    origin = ", ".join(f"{value:g}" for value in origin_mm)
+    notes.append(f"Its axes {axes} run right, up and to the front, from ({origin}) mm.")
+    if temperature_c is not None:
+        notes.append(f"The air is assumed to be at {temperature_c:g} C everywhere.")
+    facts: dict[str, Any] = air_figures(geometry, resampled.fields, trays) | {
+        "mesh": resampled.level,
+        "cells": int(resampled.fields["temperature"].count()),
+        "converged": None,
+        "iterations": None,
+        "imported": {
+            "sources": [str(path.absolute()) for path in paths],
+            "points": len(positions),
+            "has_speed": bool(np.isfinite(values[:, 1]).any()),
+            "planes_y_mm": [round(1000 * height, 3) for height in resampled.planes],
+            "estimated_trays": _off_the_planes(resampled, trays),
+            "filled": fill,
+            "notes": list(dict.fromkeys(notes)),
+        },
+        "assumptions": geometry.chamber.assumptions(),
+    }
+    facts["warnings"] = _warnings(facts["imported"])
+    provenance = {
+        "source": f"Imported by drysim {__version__}",
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    with atomic_folder(folder, KIND) as draft:
+        run = store_run(draft, geometry.chamber, stored, regions, facts, provenance)
+        write_import_report(run, regions)
+    return Run(folder)
+
+
+def _read(path: Path, named: Names, encoding: str) -> list[Points]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if case := find_case(path):
+        return [read_case(case, named)]
+    if is_mesh_file(path):
+        return [read_mesh_file(path, named)]
+    return read_point_tables(path, named, encoding)
+
+
+def _gathered(
+    placed: list[Points], geometry: Geometry, temperature_c: float | None
+) -> tuple[Array, Array]:
+    """The positions in the chamber that have values, and their temperature, speed and velocity."""
+    rows = []
+    for points in placed:
+        values = np.full((len(points.positions), 5), np.nan)
+        if (points.temperature is None) == (temperature_c is None):
+            raise InputError(
+                f"{points.source} has no temperature. Name it with --temperature or, if the air is "
+                "equally warm everywhere, give --temperature-c."
+                if temperature_c is None
+                else f"{points.source} has temperatures of its own. Leave out --temperature-c."
+            )
+        values[:, 0] = points.temperature if temperature_c is None else temperature_c + ZERO_CELSIUS
+        if not AIR_TEMPERATURES[0] <= np.nanmean(values[:, 0]) <= AIR_TEMPERATURES[1]:
+            raise InputError(f"--temperature-c {temperature_c:g} is no dryer's air.")
+        if points.speed is not None:
+            values[:, 1] = points.speed
+        if points.velocity is not None:
+            values[:, 2:] = points.velocity
+        rows.append(values)
+    if len({points.speed is None for points in placed}) > 1:
+        lacking = next(points.source for points in placed if points.speed is None)
+        raise InputError(f"{lacking} has no speeds, unlike the others. Export them alike.")
+    positions, values = np.concatenate([p.positions for p in placed]), np.concatenate(rows)
+    check_count(len(positions), placed[0].source)
+    if not all(points.velocity is not None for points in placed):
+        values[:, 2:] = np.nan
+    is_known = np.isfinite(values)
+    kept = is_known[:, is_known.any(axis=0)].all(axis=1) & is_inside(positions, geometry)
+    if not kept.any():
+        raise InputError(f"{placed[0].source} has no point in the chamber with all its values.")
+    return positions[kept], values[kept]
+
+
+def _uncovered(resampled: Resampled, geometry: Geometry) -> str:
+    """What the points leave out, if that matters."""
+    cover = resampled.fields.assign(temperature=(("x", "y", "z"), resampled.covered))
+    if not geometry.trays:
+        share = float(cover["temperature"].mean())
+        return f"covers only {share:.0%} of the chamber" if share < 0.5 else ""
+    shares = datasets.trays_dataset(cover, geometry)["temperature"].mean(["x", "z"]).values
+    is_short = shares.min() < _LEAST_COVER
+    return f"covers only {shares.min():.0%} of tray {shares.argmin() + 1}" if is_short else ""
+
+
+def _off_the_planes(resampled: Resampled, trays: xr.Dataset) -> list[int]:
+    if not resampled.planes:
+        return []
+    gaps = np.abs(np.subtract.outer(trays.y.values, resampled.planes)).min(axis=1)
+    return trays.tray.values[gaps > _ON_A_PLANE].tolist()
+
+
+def _warnings(imported: dict[str, Any]) -> list[str]:
+    warnings = []
+    if trays := imported["estimated_trays"]:
+        warnings.append(
+            f"The file has no plane just above tray{'s' * (len(trays) > 1)} "
+            f"{', '.join(map(str, trays))}. Their air is ESTIMATED: linear in height between the "
+            "planes, and that of the nearest beyond them."
+        )
+    if not imported["has_speed"]:
+        warnings.append("The file has no speeds, so the regions are of temperature alone.")
+    if imported["filled"]:
+        warnings.append("Air that is far from every point is ESTIMATED as that of the nearest.")
+    return warnings

@@ -1,0 +1,1 @@
+"""Influence coefficients: how the air at each port responds to heat and vapour at every other."""

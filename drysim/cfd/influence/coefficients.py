@@ -1,0 +1,142 @@
+"""How the air at each zone answers to heat and vapour anywhere, with the flow frozen.
+
+The temperature or humidity is split into the chamber's mean, which a batch keeps as a state, and a
+deviation that follows the sources at once. A closed chamber is then no special case.
+"""
+
+import numpy as np
+import tomli_w
+import xarray as xr
+from scipy import sparse
+
+from drysim.arrays import Array
+from drysim.cfd.influence.multigrid import BlockSolver
+from drysim.cfd.influence.ports import Boundary, Ports
+from drysim.cfd.results.flow import Flow
+from drysim.chamber.mesh import Mesh, either_side
+
+_VALUES_AT_ONCE = 2_500_000
+"""Cells times columns: more would cost memory and gain no speed."""
+_FEWEST_COLUMNS = 8
+
+
+def build_response(mesh: Mesh, flow: Flow, trays: xr.Dataset) -> xr.Dataset:
+    """`heat` and `vapour` give, for a source of 1 m3/s times the quantity at each port, the
+    deviation at each sensor and, in their last row, the rate at which the chamber stores it."""
+    ports = Ports(mesh, flow)
+    conditions = ports.conditions
+    transport = _transport(mesh, flow, conditions.diffusivity)
+    matrices = {
+        "heat": _respond(mesh, ports, transport, [*ports.walls, *ports.openings]),
+        "vapour": _respond(mesh, ports, transport, ports.openings),
+    }
+    zones = [
+        f"tray {tray}, zone {zone}" for tray in trays.tray.values for zone in trays.zone.values
+    ]
+    walls, openings = (
+        [boundary.name for boundary in group] for group in (ports.walls, ports.openings)
+    )
+
+    def by_port(key: str) -> Array:
+        ordered = [*[None] * len(zones), *ports.walls, None, None, *ports.openings]
+        return np.array([getattr(boundary, key, 0.0) for boundary in ordered])
+
+    flows, dimensionless = {"units": "m3/s"}, {"units": "1"}
+    return xr.Dataset(
+        {name: (("sensor", "port"), matrix, {"units": "s/m3"}) for name, matrix in matrices.items()}
+        | {key: ("port", by_port(key), flows) for key in ("conductance", "film", "outflow")}
+        | {"outside_temperature": ("port", by_port("temperature"), {"units": "K"})}
+        | {"through_flow": ("tray", _through_flow_shares(mesh, flow), dimensionless)}
+        | {
+            name: trays[name].variable for name in ("zone_speed", "zone_temperature", "zone_region")
+        },
+        coords={
+            "port": [*zones, *walls, "heater", "dehumidifier", *openings],
+            "sensor": [*zones, *walls, "thermostat", "dehumidifier", *openings, "storage"],
+            "tray": trays.tray.values,
+            "zone": trays.zone.values,
+        },
+        attrs={
+            "mesh": mesh.level,
+            "volume_m3": float(mesh.volumes[mesh.air].sum()),
+            "air_density_kg_m3": conditions.density,
+            "buoyant": int(conditions.buoyant),
+            "wall_count": len(walls),
+            "chamber": tomli_w.dumps(mesh.chamber.model_dump(exclude_none=True)),
+        },
+    )
+
+
+def _transport(mesh: Mesh, flow: Flow, molecular: float) -> sparse.csr_array:
+    """Upwind convection and diffusion between the air cells, as OpenFOAM has them [m3/s]."""
+    numbers = np.where(mesh.air, mesh.air.cumsum().reshape(mesh.air.shape) - 1, -1)
+    rows, columns, values = [], [], []
+    for axis in range(3):
+        lower, upper = either_side(numbers, axis, -1)
+        faces = (lower >= 0) & (upper >= 0) & ~mesh.faces_of_kind(axis, "solid")
+        widths = np.broadcast_to(
+            np.expand_dims(mesh.widths[axis], tuple({0, 1, 2} - {axis})), mesh.air.shape
+        )
+        (near, far), (below, above) = (
+            [side[faces] for side in either_side(field, axis, 0.0)]
+            for field in (widths, flow.eddy_diffusivity)
+        )
+        diffusivity = molecular + (below * far + above * near) / (near + far)
+        mixing, flux = (
+            diffusivity * mesh.face_areas(axis)[faces] * 2 / (near + far),
+            flow.fluxes[axis][faces],
+        )
+        rows += [upper[faces], lower[faces]]
+        columns += [lower[faces], upper[faces]]
+        values += [mixing + np.maximum(flux, 0), mixing + np.maximum(-flux, 0)]
+    indices = (np.concatenate(rows), np.concatenate(columns))
+    received = sparse.csr_array((np.concatenate(values), indices), (mesh.cell_count,) * 2)
+    return sparse.diags_array(received.sum(axis=1)) - received
+
+
+def _respond(
+    mesh: Mesh, ports: Ports, transport: sparse.csr_array, boundaries: list[Boundary]
+) -> Array:
+    air = np.flatnonzero(mesh.air)
+    exchange = sum(
+        (b.conductance * b.cells.toarray()[0, air] for b in boundaries), np.zeros(len(air))
+    )
+    # A sink in the best-stirred cell makes a closed chamber solvable; a source there undoes it.
+    pinned = int(transport.diagonal().argmax())
+    pin, sink = (
+        sparse.csr_array(([1.0], ([0], [pinned])), (1, len(air))),
+        transport.diagonal()[pinned],
+    )
+    matrix = transport + sparse.diags_array(exchange + sink * pin.toarray()[0])
+    solver = BlockSolver(sparse.csr_array(matrix), np.argwhere(mesh.air))
+
+    extra = [ports.whole[:, air], pin]
+    sources, sensors = (
+        sparse.vstack([rows[:, air], *extra], "csr") for rows in (ports.sources, ports.sensors)
+    )
+    batches = -(-sources.shape[0] // max(_FEWEST_COLUMNS, _VALUES_AT_ONCE // len(air)))
+    read = np.hstack(
+        [
+            sensors @ solver.solve(sources[chosen].T.toarray(order="C"))
+            for chosen in np.array_split(np.arange(sources.shape[0]), batches)
+        ]
+    )
+    # Add to each column the even source and the source at the pin that leave the mean at zero and
+    # make good what the sink took. The even source is what the chamber stores, with its sign
+    # turned.
+    (at_sensors, extra_at_sensors), (at_extra, extra_at_extra) = (
+        np.hsplit(part, [-2]) for part in np.vsplit(read, [-2])
+    )
+    amounts = -np.linalg.solve(extra_at_extra - np.diag([0, 1 / sink]), at_extra)
+    return np.vstack([at_sensors + extra_at_sensors @ amounts, -amounts[0]])
+
+
+def _through_flow_shares(mesh: Mesh, flow: Flow) -> Array:
+    """For each tray, the speed through it as a share of the speed just over it."""
+    shares, speed, areas = [], flow.speed, mesh.face_areas(1)
+    for tray in mesh.geometry.trays:
+        faces = mesh.faces_of(tray.shape)
+        through = np.abs(flow.fluxes[1][faces])
+        over = speed[faces] * areas[faces]
+        shares.append(through.sum() / max(over.sum(), 1e-12))
+    return np.array(shares, dtype=float)

@@ -1,0 +1,139 @@
+"""Where heat and vapour enter a chamber's air, and where the air is read.
+
+Each is a row over the mesh's flattened cells that adds up to 1.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from drysim.arrays import Array
+from drysim.cfd.results.flow import Flow
+from drysim.cfd.results.sampling import Cells
+from drysim.cfd.results.zone_weights import zone_weights
+from drysim.chamber import parts
+from drysim.chamber.conditions import Conditions
+from drysim.chamber.mesh import Mask, Mesh, either_side
+from drysim.chamber.shapes import TOLERANCE, Shape
+from drysim.chamber.zones import zone_count
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A wall that passes heat, or an opening."""
+
+    name: str
+    cells: sparse.csr_array
+    """Weighted by conductance or by inflow."""
+    conductance: float
+    """To the outside temperature, as the flow of air that carries as much [m3/s]."""
+    temperature: float
+    film: float = 0.0
+    """Of a wall: the conductance to its inner surface alone [m3/s]."""
+    outflow: float = 0.0
+    leaving: sparse.csr_array | None = None
+
+
+class Ports:
+    """`sources` are the zones, walls, heater, dehumidifier and openings, in that order. `sensors`
+    are at the same places, but for the thermostat in the heater's stead."""
+
+    def __init__(self, mesh: Mesh, flow: Flow | None = None) -> None:
+        """With no flow, the openings are left out and each wall is weighted by its area."""
+        self._mesh, geometry, cells = mesh, mesh.geometry, Cells.of_mesh(mesh)
+        conditions = self.conditions = Conditions(mesh)
+        self.walls = self._walls(flow, conditions)
+        self.openings = self._openings(flow, conditions) if flow else []
+        self.whole = self._in_box(geometry.bounds)
+        heater, dehumidifier = (
+            self._in_box(box or geometry.bounds) for box in (geometry.heater, geometry.dehumidifier)
+        )
+        zones, walls = zone_weights(geometry, cells), [wall.cells for wall in self.walls]
+        thermostat = (
+            cells.weights(geometry.sensor)
+            if geometry.sensor
+            else _unit(sparse.csr_array(np.ones((1, zones.shape[0]))) @ zones)
+        )
+        entering, leaving = (
+            [getattr(o, side) for o in self.openings] for side in ("cells", "leaving")
+        )
+        self.sources = sparse.vstack(
+            [*self._over_zones(), *walls, heater, dehumidifier, *entering], "csr"
+        )
+        self.sensors = sparse.vstack([zones, *walls, thermostat, dehumidifier, *leaving], "csr")
+
+    def _row(self, cells: NDArray[np.intp], weights: Array) -> sparse.csr_array:
+        weights = weights if weights.any() else np.ones(len(cells))
+        return _unit(
+            sparse.csr_array((weights, (np.zeros_like(cells), cells)), (1, self._mesh.air.size))
+        )
+
+    def _in_box(self, box: Shape) -> sparse.csr_array:
+        cells = np.flatnonzero(self._mesh.cells_in(box) & self._mesh.air)
+        return self._row(cells, self._mesh.volumes.ravel()[cells])
+
+    def _over_zones(self) -> list[sparse.csr_array]:
+        """The layer of cells on top of each zone."""
+        mesh, geometry, rows = self._mesh, self._mesh.geometry, []
+        for tray, number in product(geometry.trays, range(1, zone_count(geometry) + 1)):
+            zone = geometry.zone_of(tray, number)
+            layer = np.searchsorted(mesh.lines[1], zone.low[1] - TOLERANCE / 2)
+            across, deep = (np.diff(mesh.lines[a].clip(zone.low[a], zone.high[a])) for a in (0, 2))
+            area = np.outer(across, deep) * mesh.air[:, layer]
+            i, k = area.nonzero()
+            rows.append(self._row(np.ravel_multi_index((i, layer, k), mesh.air.shape), area[i, k]))
+        return rows
+
+    def _beside(self, label: int, side: parts.SideName) -> tuple[Mask, NDArray[np.intp]]:
+        """The faces of a part on an outer wall, as a mask, and the cell inside each."""
+        mesh, (axis, is_high) = self._mesh, divmod(parts.SIDES.index(side), 2)
+        faces = mesh.labels[axis] == label
+        numbers = np.arange(mesh.air.size).reshape(mesh.air.shape)
+        return faces, either_side(numbers, axis, -1)[1 - is_high][faces]
+
+    def _walls(self, flow: Flow | None, conditions: Conditions) -> list[Boundary]:
+        walls = []
+        for label, side in enumerate(parts.SIDES):
+            name, wall = f"walls.{side}", self._mesh.chamber.walls.of(side)
+            faces, cells = self._beside(label, side)
+            is_cut = self._mesh.chamber.mesh.two_dimensional and label // 2 == 2
+            if is_cut or not len(cells) or wall.heat_loss_w_m2k == 0:
+                continue
+            area = self._mesh.face_areas(label // 2)[faces]
+            conductance = film = flow.wall_films[name] if flow else area
+            if wall.heat_loss_w_m2k:
+                conductance = wall.heat_loss_w_m2k * area / conditions.heat_capacity
+            outside = conditions.wall_temperature(wall)
+            walls.append(
+                Boundary(
+                    name, self._row(cells, conductance), conductance.sum(), outside, film.sum()
+                )
+            )
+        return walls
+
+    def _openings(self, flow: Flow, conditions: Conditions) -> list[Boundary]:
+        openings = []
+        for label, surface in enumerate(self._mesh.surfaces):
+            if isinstance(surface.part, parts.Outlet):
+                faces, cells = self._beside(label, surface.part.wall)
+                axis, is_high = divmod(parts.SIDES.index(surface.part.wall), 2)
+                outward = flow.fluxes[axis][faces] * (1 if is_high else -1)
+                entering, leaving = np.maximum(-outward, 0), np.maximum(outward, 0)
+                openings.append(
+                    Boundary(
+                        surface.name,
+                        self._row(cells, entering),
+                        entering.sum(),
+                        conditions.openings[surface.name].temperature,
+                        outflow=leaving.sum(),
+                        leaving=self._row(cells, leaving),
+                    )
+                )
+        return openings
+
+
+def _unit(row: sparse.csr_array) -> sparse.csr_array:
+    return row / (row.sum() or 1)

@@ -1,0 +1,228 @@
+"""Writing a plain OpenFOAM case for a meshed chamber."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drysim.arrays import Array
+from drysim.cfd.openfoam import boundaries
+from drysim.cfd.openfoam.files import field_value, render
+from drysim.cfd.openfoam.installation import SOLVER
+from drysim.cfd.openfoam.numerics import Numerics
+from drysim.cfd.openfoam.polymesh import PolyMesh
+from drysim.chamber import parts
+from drysim.chamber.conditions import Conditions
+from drysim.chamber.mesh import Mask, Mesh, along
+from drysim.chamber.shapes import AXES
+from drysim.physics import air
+
+_DIMENSIONS = {
+    "U": "0 1 -1 0",
+    "p_rgh": "0 2 -2 0",
+    "T": "0 0 0 1",
+    "gradT": "0 -1 0 1",
+    "loadHeat": "0 0 -1 1",
+    "loadVapour": "0 0 -1 0",
+    "humidityRatio": "0 0 0 0",
+    "alphat": "0 2 -1 0",
+    "nut": "0 2 -1 0",
+    "k": "0 2 -2 0",
+    "epsilon": "0 2 -3 0",
+    "omega": "0 0 -1 0",
+}
+_MODELS = {
+    "k-epsilon": ("kEpsilon", ("nut", "k", "epsilon")),
+    "k-omega-sst": ("kOmegaSST", ("nut", "k", "omega")),
+    "laminar": ("", ()),
+}
+_STRONGEST_STABLE_TURNING = 1.4
+"""OpenFOAM takes a sink from an expression explicitly, whatever it is called."""
+_AVERAGED = ("U", "T", "phi", "alphat")
+VAPOUR = "humidityRatio"
+
+
+@dataclass(frozen=True)
+class Loading:
+    """One moment of a batch, as sources in each cell. They stand in for heater and thermostat."""
+
+    heat: Array
+    """[W]"""
+    vapour: Array | None = None
+    """[kg/s]. If given, the humidity ratio is solved for too."""
+    inlet_humidity: float = 0.0
+    mean_humidity: float = 0.0
+
+
+class Case:
+    def __init__(self, folder: Path, mesh: Mesh, loading: Loading | None = None) -> None:
+        self.folder, self.mesh, self.loading = folder, mesh, loading
+        self._has_vapour = loading is not None and loading.vapour is not None
+        self.poly, self.conditions = PolyMesh(mesh), Conditions(mesh)
+        self._is_isothermal = self.conditions.isothermal and not loading
+        self._model, turbulence_fields = _MODELS[mesh.chamber.solver.turbulence]
+        self.field_names = ("U", "p_rgh", "T", "alphat", *turbulence_fields)
+        self._buoyant_turbulence = 0.0
+        """What turns nut times the temperature's fall with height into a source of k."""
+        if self.conditions.buoyant and self._model:
+            expansion = 1 / self.conditions.temperature
+            self._buoyant_turbulence = air.GRAVITY * expansion / boundaries.TURBULENT_PRANDTL
+        self._drags = list(_screen_drags(mesh))
+        self._zones = {drag.zone: drag.cells for drag in self._drags}
+        if mesh.geometry.heater:
+            self._zones["heater"] = mesh.cells_in(mesh.geometry.heater)
+
+    def write(self, numerics: Numerics, start: dict[str, Array]) -> None:
+        """Everything but the controls. `start` holds first guesses as rectilinear fields."""
+        constant, conditions = self.folder / "constant", self.conditions
+        self.poly.write(constant / "polyMesh", self._zones)
+        (self.folder / "case.foam").touch()
+        render(
+            constant / "g",
+            "uniformDimensionedVectorField",
+            gravity=air.GRAVITY * conditions.buoyant,
+        )
+        render(
+            constant / "hRef", "uniformDimensionedScalarField", height=conditions.reference_height
+        )
+        render(
+            constant / "transportProperties",
+            conditions=conditions,
+            prandtl=air.PRANDTL,
+            turbulent_prandtl=boundaries.TURBULENT_PRANDTL,
+        )
+        render(constant / "turbulenceProperties", model=self._model)
+        render(self.folder / "system" / "fvSchemes", numerics=numerics)
+        render(
+            self.folder / "system" / "fvSolution",
+            numerics=numerics,
+            isothermal=self._is_isothermal,
+        )
+
+        guesses = self._still_air() | {name: self.poly.to_cells(v) for name, v in start.items()}
+        patches = {
+            patch.name: boundaries.patch_conditions(patch, self.poly, conditions)
+            for patch in self.poly.patches
+        }
+        for patch in self.poly.patches:
+            if patch.partner:
+                # The relaxed jump starts from the one in the first guess.
+                pressure = np.broadcast_to(guesses["p_rgh"], len(self.poly.cells))
+                jump = pressure[patch.faces["neighbour"]] - pressure[patch.faces["owner"]]
+                patches[patch.name]["p_rgh"] |= {
+                    "relax": numerics.jump_for(patch.surface.part),
+                    "jump0": field_value(jump),
+                }
+        guesses |= self._sources()
+        if self.loading and self._has_vapour:
+            guesses[VAPOUR] = self.loading.mean_humidity
+            for patch in self.poly.patches:
+                if patch.type == "patch":
+                    patches[patch.name][VAPOUR] = boundaries.carried_in(self.loading.inlet_humidity)
+        for name in (*self.field_names, *self._given_fields(), *[VAPOUR] * self._has_vapour):
+            is_vector = name in ("U", "gradT")
+            render(
+                self.folder / "0" / name,
+                "volVectorField" if is_vector else "volScalarField",
+                template="field",
+                dimensions=_DIMENSIONS[name],
+                internal=field_value(guesses[name], vector=is_vector),
+                patches={p.name: patches[p.name][name] for p in self.poly.patches},
+            )
+
+    def write_controls(self, first: int, last: int, window: int, heater_power: float) -> None:
+        """Have the solver go from iteration `first` to `last`, and write each window's mean."""
+        for name in self._sources() if first else ():  # read by the solver, but not written
+            shutil.copy(self.folder / "0" / name, self.folder / str(first))
+        render(
+            self.folder / "system" / "controlDict",
+            solver=SOLVER,
+            first=first,
+            last=last,
+            window=window,
+            buoyant_turbulence=self._buoyant_turbulence,
+            averaged=_AVERAGED + (VAPOUR,) * self._has_vapour,
+            given=self._given_fields(),
+            vapour=self._has_vapour,
+            prandtl=air.PRANDTL,
+            turbulent_prandtl=boundaries.TURBULENT_PRANDTL,
+        )
+        heating = heater_power / self.conditions.heat_capacity if "heater" in self._zones else None
+        render(
+            self.folder / "constant" / "fvOptions",
+            heating=heating,
+            lift=0
+            if self.conditions.buoyant or self._is_isothermal
+            else air.GRAVITY / self.conditions.temperature,
+            reference=self.conditions.temperature,
+            loaded=bool(self.loading),
+            buoyant_turbulence=self._buoyant_turbulence,
+            drags=self._drags,
+        )
+
+    def write_decomposition(self, ranks: int) -> None:
+        cuts = np.ones(3, dtype=int)
+        for factor in range(ranks, 1, -1):
+            is_prime = all(factor % smaller for smaller in range(2, factor))
+            while is_prime and (ranks // cuts.prod()) % factor == 0:
+                cuts[np.argmax(self.mesh.air.shape / cuts)] *= factor
+        cyclics = [patch.name for patch in self.poly.patches if patch.type == "cyclic"]
+        render(self.folder / "system" / "decomposeParDict", ranks=ranks, cuts=cuts, cyclics=cyclics)
+
+    def _given_fields(self) -> list[str]:
+        """Those that the solver does not read by itself."""
+        return [*self._sources(), *["gradT"] * bool(self._buoyant_turbulence)]
+
+    def _sources(self) -> dict[str, Array]:
+        """The loading, as rates of change in each cell."""
+        if self.loading is None:
+            return {}
+        rates = {"loadHeat": self.loading.heat / self.conditions.heat_capacity}
+        if self.loading.vapour is not None:
+            rates["loadVapour"] = self.loading.vapour / self.conditions.density
+        return {name: self.poly.to_cells(rate / self.mesh.volumes) for name, rate in rates.items()}
+
+    def _still_air(self) -> dict[str, Any]:
+        length = 0.1 * self.mesh.geometry.inside.extent.min()
+        guesses = {
+            "U": np.zeros(3),
+            "gradT": np.zeros(3),
+            "p_rgh": 0,
+            "T": self.conditions.temperature,
+            "nut": 0,
+            "alphat": 0,
+        }
+        return guesses | boundaries.turbulence_of(speed=1.0, intensity=0.1, length=length)
+
+
+@dataclass(frozen=True)
+class _Drag:
+    """In the cells on both sides of a screen. The coefficients are per metre."""
+
+    zone: str
+    cells: Mask
+    normal: str
+    friction: float
+    grazing: float
+    head_on: float
+
+
+def _screen_drags(mesh: Mesh) -> Iterator[_Drag]:
+    for label, surface in enumerate(mesh.surfaces):
+        plate = surface.part
+        axis = next((axis for axis in range(3) if (mesh.labels[axis] == label).any()), None)
+        if axis is None or not isinstance(plate, parts.Plate) or not plate.loss:
+            continue
+        faces = mesh.labels[axis] == label
+        cells = faces[along(axis, slice(1, None))] | faces[along(axis, slice(None, -1))]
+        per_depth = 2 * mesh.area(surface.name) / float(mesh.volumes[cells].sum())
+        # Air that passes keeps only a share of its sideways speed. At a grazing angle both layers
+        # move alike and split the loss; head-on, each passes on 1 / (1 + c) of what it gets.
+        kept = parts.sideways_share(plate.loss)
+        grazing, head_on = (1 - kept) / 2, min(kept**-0.5 - 1, _STRONGEST_STABLE_TURNING)
+        friction = plate.skin_friction / 2 if isinstance(plate, parts.Trays) else 0.0
+        coefficients = (friction * per_depth, grazing * per_depth, head_on * per_depth)
+        yield _Drag(f"screen{label}", cells, AXES[axis], *coefficients)

@@ -1,0 +1,327 @@
+"""Driving the solver until a chamber's flow settles: from coarse to fine, with retries."""
+
+import json
+import shutil
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drysim.arrays import Array
+from drysim.cfd.openfoam.case import Case, Loading
+from drysim.cfd.openfoam.installation import SOLVER, Installation
+from drysim.cfd.openfoam.numerics import Numerics
+from drysim.cfd.openfoam.programs import Diverged, iterations, run_program
+from drysim.cfd.openfoam.solver_output import Reader
+from drysim.cfd.results.convergence_monitor import Monitor, Verdict
+from drysim.cfd.results.flow import Flow
+from drysim.cfd.results.sampling import Cells, interpolate, lattice
+from drysim.chamber.grid import LEVELS
+from drysim.chamber.mesh import Mesh
+from drysim.errors import InputError
+from drysim.io.output import write_json
+from drysim.progress import Progress, Step, silent
+
+CASE_FOLDER = "openfoam"
+
+_CHECKPOINT = "checkpoint.json"
+_DECOMPOSED = "processor0/complete"
+"""Marks that the processors' folders, not the case's own, hold the solution."""
+_ATTEMPTS = 4
+_WARM_UP_SLACK = 4.0
+_DEFAULT_WINDOWS = 200
+_WARM_UP_WINDOWS = 24
+_PATIENCE_WINDOWS = 40
+_RATTLING_RESIDUAL = 0.05
+_GROSS_ERROR = 6
+"""Of the thermostat, in tolerances."""
+_PLAUSIBLE_SPEED = 300.0
+_PLAUSIBLE_TEMPERATURES = (100.0, 1500.0)
+_CELLS_PER_RANK = 2_000
+
+
+@dataclass
+class Checkpoint:
+    """All that a solve needs, beside the fields at `iteration`, to go on from there."""
+
+    heater_power: float
+    attempt: int = 0
+    iteration: int = 0
+    history: list[dict[str, Any]] = field(default_factory=list)
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Solution:
+    case: Case
+    flow: Flow
+    converged: bool
+    distances: dict[str, float]
+    averaged_iterations: int
+    checkpoint: Checkpoint
+
+
+def solve(
+    mesh: Mesh,
+    folder: Path,
+    installation: Installation,
+    *,
+    ranks: int = 1,
+    progress: Progress = silent,
+    numerics: Numerics | None = None,
+    warm_up: bool = True,
+) -> Solution:
+    """Solve in `folder`, or go on from what an interrupted call left there."""
+    final = Case(folder / CASE_FOLDER, mesh)
+    numerics = numerics or Numerics.suited_to(final.conditions, mesh.cell_count)
+    warm_ups = folder / "warm-up"
+    guess: _Stage | None = None
+    if warm_up and not (final.folder / _CHECKPOINT).exists():
+        for level in LEVELS[: LEVELS.index(mesh.level)]:
+            try:
+                case = Case(warm_ups / level, Mesh(mesh.geometry, level))
+                stage = _Stage(
+                    case, installation, ranks, progress, numerics, guess, is_warm_up=True
+                )
+                if not stage.checkpoint.finished:
+                    stage.settle()
+                guess = stage
+            except (Diverged, InputError):
+                guess = None  # the finer mesh may resolve what this one cannot, and start from rest
+    solution = _Stage(final, installation, ranks, progress, numerics, guess).settle()
+    shutil.rmtree(warm_ups, ignore_errors=True)
+    return solution
+
+
+def solve_loaded(
+    mesh: Mesh,
+    folder: Path,
+    installation: Installation,
+    loading: Loading,
+    start: dict[str, Array],
+    progress: Progress = silent,
+) -> Solution:
+    """Solve anew, flow included, with a batch's sources. `start` holds first guesses."""
+    case = Case(folder, mesh, loading)
+    numerics = Numerics.suited_to(case.conditions, mesh.cell_count)
+    return _Stage(case, installation, 1, progress, numerics, start).settle()
+
+
+class _Stage:
+    """The solve on one mesh."""
+
+    def __init__(
+        self,
+        case: Case,
+        installation: Installation,
+        ranks: int,
+        progress: Progress,
+        numerics: Numerics,
+        guess: "_Stage | dict[str, Array] | None",
+        *,
+        is_warm_up: bool = False,
+    ) -> None:
+        self.case, self._installation, self._progress = case, installation, progress
+        self._numerics, self._guess, self._is_warm_up = numerics, guess, is_warm_up
+        mesh = case.mesh
+        self._ranks = max(1, min(ranks, mesh.cell_count // _CELLS_PER_RANK))
+        self._slack = _WARM_UP_SLACK if is_warm_up else 1.0
+        self._window = numerics.window
+        self._limit = mesh.chamber.solver.max_iterations or _DEFAULT_WINDOWS * self._window
+        if is_warm_up:
+            self._limit = min(self._limit, _WARM_UP_WINDOWS * self._window)
+        self._window = min(self._window, self._limit)
+        self._limit -= self._limit % self._window
+        sensor = mesh.geometry.sensor
+        self._sensor = Cells.of_mesh(mesh).weights(sensor) if sensor and not case.loading else None
+        self._verdict: Verdict | None = None
+        self._note = ""
+        self._first_power = 0.0 if case.loading else case.conditions.first_power
+
+        saved = case.folder / _CHECKPOINT
+        if saved.exists():
+            self.checkpoint = Checkpoint(**json.loads(saved.read_bytes()))
+        elif isinstance(guess, _Stage):
+            self.checkpoint = Checkpoint(guess.checkpoint.heater_power, guess.checkpoint.attempt)
+        else:
+            self.checkpoint = Checkpoint(self._first_power)
+
+    def settle(self) -> Solution:
+        while True:
+            try:
+                verdict = self._attempt()
+            except Diverged as error:
+                attempt = self.checkpoint.attempt + 1
+                if attempt >= _ATTEMPTS:
+                    (self.case.folder / _CHECKPOINT).unlink(missing_ok=True)
+                    raise Diverged(
+                        f"The flow diverged with each of {_ATTEMPTS} ever gentler settings. Check "
+                        f"the fans' pressures and the trays' and baffles' losses. {error}"
+                    ) from None
+                self.checkpoint = Checkpoint(self._first_power, attempt)
+            else:
+                averaged = verdict.windows * self._window
+                return Solution(
+                    self.case,
+                    verdict.flow,
+                    verdict.settled,
+                    verdict.distances,
+                    averaged,
+                    self.checkpoint,
+                )
+
+    def _attempt(self) -> Verdict:
+        case, checkpoint = self.case, self.checkpoint
+        self._report(checkpoint.iteration)
+        if checkpoint.iteration:
+            self._gather()
+        else:
+            numerics = self._numerics
+            for _ in range(checkpoint.attempt):
+                numerics = numerics.gentler()
+            shutil.rmtree(case.folder, ignore_errors=True)
+            case.write(numerics, self._first_guess())
+        # A resumed solve that was at its limit still needs a window to report on.
+        self._limit = max(self._limit, checkpoint.iteration + self._window)
+        checkpoint.finished = False
+        self._write_controls()
+        if self._ranks > 1:
+            case.write_decomposition(self._ranks)
+            self._run("decomposePar", "-time", str(checkpoint.iteration))
+            (case.folder / _DECOMPOSED).touch()
+        self._reader = Reader(case, self._ranks)
+        while not checkpoint.finished:  # the solver starts anew when the heater's power changes
+            self._monitor = Monitor(case.mesh, case.conditions.buoyant, self._slack)
+            self._power, self._first = checkpoint.heater_power, checkpoint.iteration
+            self._keep_only(checkpoint.iteration)
+            self._write_controls()
+            with closing(
+                iterations(self._installation, case.folder, [SOLVER], self._ranks)
+            ) as solver:
+                any(self._follow(*iteration) for iteration in solver)
+        self._gather()
+        assert self._verdict
+        return self._verdict
+
+    def _write_controls(self) -> None:
+        # One iteration more, since a window's mean is written as the next iteration begins.
+        checkpoint = self.checkpoint
+        self.case.write_controls(
+            checkpoint.iteration, self._limit + 1, self._window, checkpoint.heater_power
+        )
+
+    def _follow(self, iteration: int, residuals: dict[str, float]) -> bool:
+        """Called after each iteration. True stops the solver."""
+        self._report(iteration)
+        ended, checkpoint = iteration - 1, self.checkpoint
+        if ended == self._first or (ended - self._first) % self._window:
+            return False
+        flow = self._reader.mean_flow(ended, self._power)
+        _check_plausible(flow, self.case)
+        overdue = (
+            len(checkpoint.history) >= _PATIENCE_WINDOWS and residuals["p_rgh"] > _RATTLING_RESIDUAL
+        )
+        if overdue and self._numerics.momentum_predictor and not checkpoint.attempt:
+            raise Diverged("It neither blew up nor calmed down.")
+        verdict = self._hold_setpoint(self._monitor.judge(flow), last=ended >= self._limit)
+        checkpoint.history.append(_history_row(ended, self._monitor.latest, verdict, residuals))
+        previous, checkpoint.iteration = checkpoint.iteration, ended
+        checkpoint.finished = verdict.settled or ended >= self._limit
+        write_json(self.case.folder / _CHECKPOINT, asdict(checkpoint))
+        self._remove_times(lambda time: time == previous)
+        self._verdict = verdict
+        if verdict.distances:
+            name = max(verdict.distances, key=verdict.distances.__getitem__)
+            self._note = f", {name} at {verdict.distances[name] / self._slack:.1f} x tolerance"
+        return checkpoint.finished or checkpoint.heater_power != self._power
+
+    def _hold_setpoint(self, verdict: Verdict, *, last: bool) -> Verdict:
+        """Add the thermostat to the verdict and, once the sensor's reading is clear, act on it."""
+        conditions, heater = self.case.conditions, self.case.mesh.chamber.heater
+        if (
+            self._sensor is None
+            or not heater
+            or conditions.setpoint is None
+            or not verdict.distances
+        ):
+            return verdict
+        reading = float(interpolate(self._sensor, verdict.flow.temperature)[0])
+        error = conditions.setpoint - reading
+        wanted = conditions.power_for(reading, self._power)
+        tolerance = self._monitor.tolerance("chamber temperature") * min(verdict.windows, 2)
+        distance = 0.0 if wanted == self._power else abs(error) / tolerance
+        # A change of power restarts the means, so a small one waits until they have settled.
+        is_clear = distance > max(_GROSS_ERROR, 2 * verdict.distances["chamber temperature"])
+        if distance > self._slack and (verdict.settled or is_clear) and not last:
+            self.checkpoint.heater_power = wanted
+        distances = verdict.distances | {"thermostat": distance}
+        return Verdict(
+            verdict.flow, verdict.windows, distances, verdict.settled and distance <= self._slack
+        )
+
+    def _first_guess(self) -> dict[str, Array]:
+        """The coarser mesh's solution, interpolated."""
+        if not isinstance(self._guess, _Stage):
+            return self._guess or {}
+        coarse, mesh = self._guess.case, self.case.mesh
+        weights = Cells.of_mesh(coarse.mesh).weights(lattice(*mesh.centres))
+        state = Reader(coarse).state(self._guess.checkpoint.iteration)
+        return {
+            name: interpolate(weights, values).reshape(mesh.air.shape + values.shape[3:])
+            for name, values in state.items()
+        }
+
+    def _gather(self) -> None:
+        """Leave a plain, whole case that holds the start and the checkpoint."""
+        iteration = self.checkpoint.iteration
+        self._keep_only(iteration)
+        if (self.case.folder / _DECOMPOSED).exists():
+            self._run("reconstructPar", "-time", str(iteration))
+            (self.case.folder / _DECOMPOSED).unlink()
+        for part in sorted(self.case.folder.glob("processor*")):
+            shutil.rmtree(part)
+
+    def _keep_only(self, iteration: int) -> None:
+        self._remove_times(lambda time: time != iteration)
+
+    def _remove_times(self, unwanted: Callable[[int], bool]) -> None:
+        for pattern in ("[1-9]*", "processor*/[1-9]*"):
+            for time in list(self.case.folder.glob(pattern)):
+                if unwanted(int(time.name)):
+                    shutil.rmtree(time)
+
+    def _run(self, *program: str) -> None:
+        run_program(self._installation, self.case.folder, *program)
+
+    def _report(self, iteration: int) -> None:
+        mesh, attempt = self.case.mesh, self.checkpoint.attempt
+        stage = f"{'First guess' if self._is_warm_up else 'Solving'} on {mesh.cell_count:,} cells"
+        stage += f", gentler ({attempt})" if attempt else ""
+        self._progress(Step(stage, f"iteration {iteration}{self._note}", iteration))
+
+
+def _check_plausible(flow: Flow, case: Case) -> None:
+    temperature, speed = flow.temperature[case.mesh.air], flow.speed[case.mesh.air]
+    coldest, hottest = _PLAUSIBLE_TEMPERATURES
+    if not np.all((speed < _PLAUSIBLE_SPEED) & (temperature > coldest) & (temperature < hottest)):
+        raise Diverged(f"It reached {speed.max():.3g} m/s and {temperature.max():.3g} K.")
+
+
+def _history_row(
+    iteration: int, figures: dict[str, Array], verdict: Verdict, residuals: dict[str, float]
+) -> dict[str, Any]:
+    speeds = figures.get(
+        "zone speed", np.linalg.norm(figures["chamber velocity"].reshape(-1, 3), axis=1)
+    )
+    return {
+        "iteration": iteration,
+        "mean_speed_m_s": float(speeds.mean()),
+        "mean_temperature_k": float(
+            figures.get("zone temperature", figures["chamber temperature"]).mean()
+        ),
+        "distances": verdict.distances,
+        "residuals": dict(residuals),
+    }

@@ -1,0 +1,115 @@
+"""The figures of a run's summary, in the units that their names carry."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from drysim.cfd.results.datasets import sample_points
+from drysim.cfd.results.flow import Flow
+from drysim.cfd.results.sampling import Cells
+from drysim.chamber.conditions import SECONDS_PER_HOUR
+from drysim.chamber.geometry import Geometry
+from drysim.chamber.mesh import Mesh
+from drysim.physics.air import ZERO_CELSIUS
+
+_BOUSSINESQ_SPAN = 60.0
+_SETPOINT_MISSED = 0.5
+
+
+def tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
+    rows = []
+    for number in trays.tray.values:
+        tray = trays.sel(tray=number)
+        sampled = tray["temperature"].notnull().values
+        speed = tray["speed"].values[sampled].astype(float)
+        temperature = tray["temperature"].values[sampled].astype(float) - ZERO_CELSIUS
+        row: dict[str, Any] = {
+            "tray": int(number),
+            "height_mm": round(float(tray.height) * 1000, 3),
+        }
+        for name, unit, values in (("speed", "m_s", speed), ("temperature", "c", temperature)):
+            row |= {
+                f"{name}_{s}_{unit}": float(getattr(values, s)()) for s in ("mean", "min", "max")
+            }
+        row["uniformity"] = float(
+            1 - np.abs(speed - speed.mean()).mean() / max(2 * speed.mean(), 1e-9)
+        )
+        row["dead_zone_share"] = float((speed < dead_speed).mean())
+        if np.isnan(speed).any():  # imported with temperatures alone
+            row |= dict.fromkeys(key for key in row if not key.endswith(("tray", "_mm", "_c")))
+        rows.append(row)
+    return rows
+
+
+def air_figures(geometry: Geometry, fields: xr.Dataset, trays: xr.Dataset) -> dict[str, Any]:
+    """All that the fields alone give: temperatures, probes and the table of trays."""
+    cells = Cells.of_fields(fields)
+    temperature = fields["temperature"].values[cells.air] - ZERO_CELSIUS
+    volumes = np.einsum("i,j,k->ijk", *map(np.diff, cells.lines))[cells.air]
+    rows = tray_rows(trays, geometry.chamber.zones.dead_speed_m_s)
+    speeds = np.array([row["speed_mean_m_s"] for row in rows], dtype=float)
+    return {
+        "temperature_mean_c": float(np.average(temperature, weights=volumes)),
+        "temperature_min_c": float(temperature.min()),
+        "temperature_max_c": float(temperature.max()),
+        "probes": {name: _reading(fields, point) for name, point in geometry.probes.items()},
+        "trays": rows,
+        "tray_speed_cv": known(speeds.std() / max(speeds.mean(), 1e-9)) if rows else None,
+    }
+
+
+def flow_figures(mesh: Mesh, flow: Flow, fields: xr.Dataset, trays: xr.Dataset) -> dict[str, Any]:
+    """Balances, flows and the heater, with the figures of the air."""
+    figures = {
+        "mass_imbalance": flow.mass_imbalance(mesh),
+        "energy_imbalance": flow.energy_imbalance,
+        "inflows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.inflows.items()},
+        "fan_flows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.fan_flows.items()},
+        "heat_gains_w": flow.heat_gains,
+        "heater": _heater(mesh.geometry, flow, fields),
+    } | air_figures(mesh.geometry, fields, trays)
+    return figures | {"warnings": _warnings(figures)}
+
+
+def known(value: float) -> float | None:
+    """For JSON, which has no NaN."""
+    return float(value) if np.isfinite(value) else None
+
+
+def _reading(fields: xr.Dataset, point: tuple[float, ...]) -> dict[str, float | None]:
+    values = sample_points(fields, np.array(point))
+    return {
+        "temperature_c": known(values["temperature"][0] - ZERO_CELSIUS),
+        "speed_m_s": known(values["speed"][0]),
+    }
+
+
+def _heater(geometry: Geometry, flow: Flow, fields: xr.Dataset) -> dict[str, Any] | None:
+    heater = geometry.chamber.heater
+    if not heater:
+        return None
+    return {
+        "power_w": flow.heat_gains["heater"],
+        "limit_w": heater.power_w,
+        "setpoint_c": heater.setpoint_c,
+        "sensor_c": _reading(fields, geometry.sensor)["temperature_c"] if geometry.sensor else None,
+    }
+
+
+def _warnings(figures: dict[str, Any]) -> list[str]:
+    warnings, heater = [], figures["heater"]
+    if heater and heater["setpoint_c"] is not None:
+        shortfall = heater["setpoint_c"] - heater["sensor_c"]
+        reads = f"the sensor reads {heater['sensor_c']:.1f} C, not {heater['setpoint_c']:g} C."
+        if shortfall > _SETPOINT_MISSED and heater["power_w"] > 0.999 * heater["limit_w"]:
+            warnings.append(f"The heater is at its limit, and {reads}")
+        elif shortfall < -_SETPOINT_MISSED and heater["power_w"] == 0:
+            warnings.append(f"The heater is off, yet {reads}")
+    span = figures["temperature_max_c"] - figures["temperature_min_c"]
+    if span > _BOUSSINESQ_SPAN:
+        warnings.append(
+            f"The air's temperature spans {span:.0f} K. Its density is taken as constant, so "
+            "speeds in the hottest and coldest air may be off by a tenth or more."
+        )
+    return warnings

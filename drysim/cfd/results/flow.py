@@ -1,0 +1,73 @@
+"""A steady solution as plain arrays on a chamber's mesh, and its balances."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from drysim.arrays import Array
+from drysim.chamber.mesh import Mesh
+
+_NEGLIGIBLE_FLOW = 1e-9
+_NEGLIGIBLE_HEAT = 1e-3
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Cell fields are NaN in solids. Dictionaries are keyed by a part's path in its file."""
+
+    velocity: Array
+    temperature: Array
+    eddy_diffusivity: Array
+    fluxes: tuple[Array, ...]
+    """Through the faces normal to each axis, along that axis [m3/s]."""
+    inflows: dict[str, float]
+    """Into the chamber, by opening [m3/s]."""
+    fan_flows: dict[str, float]
+    heat_gains: dict[str, float]
+    """Into the chamber's air, from each wall, the `air exchange` and the `heater` [W]."""
+    wall_films: dict[str, Array] = field(default_factory=dict)
+    """Face by face, the conductance between a wall's surface and the cell beside it [m3/s]."""
+
+    @property
+    def speed(self) -> Array:
+        return np.linalg.norm(self.velocity, axis=-1)
+
+    @property
+    def energy_imbalance(self) -> float:
+        """The heat that is unaccounted for, as a share of the heat that passes through."""
+        gains = np.array(list(self.heat_gains.values()))
+        passing = max(gains.clip(min=0).sum(), -gains.clip(max=0).sum(), _NEGLIGIBLE_HEAT)
+        return float(abs(gains.sum()) / passing)
+
+    def mass_imbalance(self, mesh: Mesh) -> float:
+        """The worse of two shares: of the air that enters, that which does not leave; and of the
+        largest flow across any mesh plane, that which is gained or lost on one side of a plane."""
+        inflows = np.array(list(self.inflows.values()))
+        errors = [abs(inflows.sum()) / max(np.abs(inflows).sum() / 2, _NEGLIGIBLE_FLOW)]
+        gain = -sum(np.diff(flux, axis=axis) for axis, flux in enumerate(self.fluxes)) * mesh.air
+        across = [tuple({0, 1, 2} - {axis}) for axis in range(3)]
+        largest = max(
+            np.abs(f).sum(axis=a).max() / 2 for f, a in zip(self.fluxes, across, strict=True)
+        )
+        for others in across:
+            errors.append(
+                np.abs(gain.sum(axis=others).cumsum()).max() / max(largest, _NEGLIGIBLE_FLOW)
+            )
+        return float(max(errors))
+
+
+def mean_flow(flows: Sequence[Flow], weights: Array) -> Flow:
+    """The mean of `flows`, with `weights` that add up to 1."""
+
+    def mean(values: Sequence[Any]) -> Any:
+        if isinstance(values[0], dict):
+            return {key: mean([value[key] for value in values]) for key in values[0]}
+        if isinstance(values[0], tuple):
+            return tuple(map(mean, zip(*values, strict=True)))
+        # As a change from the first, so that what is the same in all stays exactly that.
+        pairs = zip(weights.tolist()[1:], values[1:], strict=True)
+        return sum((weight * (value - values[0]) for weight, value in pairs), start=values[0])
+
+    return Flow(*(mean([getattr(flow, part.name) for flow in flows]) for part in fields(Flow)))

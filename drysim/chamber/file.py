@@ -1,0 +1,134 @@
+"""Finding, extending, reading and writing chamber files."""
+
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from drysim.chamber import parts
+from drysim.chamber.description import FORMAT_VERSION, Chamber
+from drysim.chamber.geometry import Geometry
+from drysim.errors import InputError, suggest
+from drysim.io.output import atomic_file
+from drysim.io.toml import check_format_version, read_toml, validate
+
+FILE_NAME = "chamber.toml"
+_MAX_EXTENDS = 20
+
+# Setting a key of one group drops the inherited keys of its rivals.
+_RIVALS = (
+    parts.Wall.alternatives,
+    parts.Outlet.alternatives,
+    parts.Fan.alternatives,
+    parts.Plate.alternatives,
+    (("heights_mm",), parts.EVEN_STACK),
+)
+
+
+def builtin_cases() -> dict[str, Path]:
+    """The chamber file of each case that ships with drysim."""
+    package = Path(__file__).parents[1]
+    in_wheel = package / "cfd_cases"
+    folder = in_wheel if in_wheel.is_dir() else package.parent / "cfd_cases"
+    return {file.parent.name: file for file in sorted(folder.glob(f"*/{FILE_NAME}"))}
+
+
+def find_chamber_file(case: str | PathLike[str], beside: Path = Path()) -> Path:
+    """The file that `case` means: itself, the one in that folder, or a built-in by name."""
+    path = beside / Path(case).expanduser()
+    file = path / FILE_NAME if path.is_dir() else path
+    if file.is_file():
+        return file
+    builtins = builtin_cases()
+    if str(case) in builtins:
+        return builtins[str(case)]
+    raise InputError(
+        f"There is no chamber file at {file}. Give a {FILE_NAME}, its folder, or the name of a "
+        f"built-in case. {suggest(Path(case).name, builtins)}"
+    )
+
+
+def case_name(file: Path) -> str:
+    return file.resolve().parent.name if file.name == FILE_NAME else file.stem
+
+
+def load(case: str | PathLike[str]) -> Chamber:
+    """Read a chamber and check its geometry."""
+    file = find_chamber_file(case)
+    chamber = validate(Chamber, {"name": case_name(file), **_read_extended(file, ())}, file)
+    try:
+        Geometry(chamber)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return chamber
+
+
+def save(chamber: Chamber, file: Path) -> None:
+    """Write a chamber with every value spelled out, so that it stands alone."""
+    content = chamber.model_dump(exclude_none=True)
+    with atomic_file(file) as draft:
+        text = tomli_w.dumps({key: value for key, value in content.items() if value != {}})
+        draft.write_text(text, encoding="utf-8")
+
+
+def _read_extended(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if file.resolve() in children or len(children) > _MAX_EXTENDS:
+        raise InputError(f"{file}: the chain of 'extends' comes back to itself. Break the loop.")
+    content = read_toml(file)
+    check_format_version(_pop(content, "format_version", FORMAT_VERSION), FORMAT_VERSION, file)
+    parent = _pop(content, "extends", None)
+    inherited: dict[str, Any] = {}
+    if parent is not None:
+        try:
+            parent_file = find_chamber_file(str(parent), beside=file.parent)
+        except InputError as error:
+            raise InputError(f"{file}: extends: {error}") from None
+        if parent_file.resolve() == file.resolve():  # a copy in a folder named as its parent
+            parent_file = builtin_cases().get(str(parent), parent_file)
+        inherited = _read_extended(parent_file, (*children, file.resolve()))
+        _pop(inherited, "name", None)
+    return extended(inherited, content, file)
+
+
+def extended(base: dict[str, Any], changes: dict[str, Any], source: object) -> dict[str, Any]:
+    """`base` without what `changes` lists under `remove`, and with the rest laid over it."""
+    base, changes = deepcopy(base), dict(changes)
+    removals = _pop(changes, "remove", [])
+    for path in removals if isinstance(removals, list | tuple) else [removals]:
+        _remove(base, str(path), source)
+    return merge(base, changes)
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, table by table."""
+    merged = dict(base)
+    changed = {key.lower() for key in changes}
+    for groups in _RIVALS:
+        if any(changed.intersection(keys) for keys in groups):
+            for key in (k for keys in groups if not changed.intersection(keys) for k in keys):
+                _pop(merged, key, None)
+    inherited = {key: _pop(merged, key, None) for key in changes}
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(inherited[key], dict)
+        merged[key] = merge(inherited[key], value) if both_tables else value
+    return merged
+
+
+def spelling(table: dict[str, Any], key: str) -> str:
+    """`key` in the letter case that `table` has it in."""
+    return next((name for name in table if name.lower() == key.lower()), key)
+
+
+def _pop(table: dict[str, Any], key: str, default: Any) -> Any:
+    return table.pop(spelling(table, key), default)
+
+
+def _remove(table: Any, path: str, source: object) -> None:
+    keys = path.split(".")
+    for depth, key in enumerate(keys, start=1):
+        if not isinstance(table, dict) or spelling(table, key) not in table:
+            hint = f" {suggest(key, table)}" if isinstance(table, dict) and table else ""
+            raise InputError(f"{source}: remove: the extended file has no '{path}'.{hint}")
+        table = _pop(table, key, None) if depth == len(keys) else table[spelling(table, key)]

@@ -1,0 +1,1 @@
+"""Users' tables and TOML files in; results and caches out."""

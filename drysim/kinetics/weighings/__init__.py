@@ -1,0 +1,1 @@
+"""Drying curves from a lab's tables of weighings."""

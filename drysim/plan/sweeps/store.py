@@ -1,0 +1,96 @@
+"""A sweep's folder, which keeps every design that was ever solved in it."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from drysim.errors import InputError
+from drysim.io.output import atomic_folder, check_replaceable, mark_folder, write_json
+from drysim.io.toml import check_format_version
+from drysim.plan.sweeps.result import DESIGNS
+from drysim.plan.sweeps.work import RUN_FILES, Outcome
+
+FORMAT_VERSION = 1
+KIND = "sweep"
+_FLOW, _HYPERCUBE = "design.json", "hypercube.json"
+
+
+class Store:
+    """Each design has a folder, named by its key, that appears whole or not at all."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        if not check_replaceable(self.folder, KIND):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            mark_folder(self.folder, KIND)
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another drysim is writing {self.folder}. Wait, or choose another --out."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def flow(self, key: str) -> dict[str, Any] | None:
+        folder = self.place(key)
+        flow = _read(folder / _FLOW)
+        needed = RUN_FILES if flow and "figures" in flow else ()
+        return flow if all((folder / name).exists() for name in needed) else None
+
+    def batch(self, key: str, recipe: str) -> dict[str, Any] | None:
+        return _read(self.place(key) / f"batch-{recipe}.json")
+
+    def files(self, key: str) -> dict[str, bytes]:
+        return {name: (self.place(key) / name).read_bytes() for name in RUN_FILES}
+
+    def keep(self, key: str, recipe: str, outcome: Outcome) -> None:
+        folder = self.place(key)
+        if outcome.flow:
+            shutil.rmtree(folder, ignore_errors=True)  # a damaged one
+            with atomic_folder(folder, "design") as draft:
+                for name in RUN_FILES if outcome.files else ():
+                    (draft / name).write_bytes(outcome.files[name])
+                _write(draft / _FLOW, outcome.flow)
+        if outcome.batch:
+            _write(folder / f"batch-{recipe}.json", outcome.batch)
+
+    def grown_through(self, asked: Sequence[int], cube: str) -> list[int]:
+        """The sizes for a hypercube that keeps the points of earlier, smaller ones here."""
+        earlier = (_read(self.folder / _HYPERCUBE) or {}).get(cube, [])
+        if len(asked) != 1:
+            return list(asked)
+        return [*(size for size in earlier if size < asked[0]), *asked]
+
+    def remember(self, sizes: list[int], cube: str) -> None:
+        known = _read(self.folder / _HYPERCUBE) or {}
+        if sizes and sizes[-1] >= max(known.get(cube, [0])):
+            _write(self.folder / _HYPERCUBE, known | {cube: sizes})
+
+    def place(self, key: str) -> Path:
+        return self.folder / DESIGNS / key
+
+
+def _read(file: Path) -> dict[str, Any] | None:
+    try:
+        content = json.loads(file.read_bytes())
+        version = content["format_version"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    check_format_version(version, FORMAT_VERSION, file)
+    return content
+
+
+def _write(file: Path, content: dict[str, Any]) -> None:
+    write_json(file, {"format_version": FORMAT_VERSION} | content)

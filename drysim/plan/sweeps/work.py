@@ -1,0 +1,113 @@
+"""What a worker does for one design. It shares no disk with its client: all travels as data."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from drysim.cfd.cases import meshed
+from drysim.cfd.openfoam import installation
+from drysim.cfd.results.run import FIELDS, RESPONSE, SUMMARY, TRAYS, Run, write_run
+from drysim.cfd.steady_run import record
+from drysim.chamber import Chamber
+from drysim.chamber.file import FILE_NAME
+from drysim.cluster import scratch_folder
+from drysim.errors import DrysimError, InputError, SolverError
+from drysim.plan.sweeps.figures import air_figures
+from drysim.plan.sweeps.recipe import Recipe
+from drysim.version import __version__
+
+RUN_FILES = (FILE_NAME, SUMMARY, FIELDS, TRAYS, RESPONSE)
+
+# HDF5 is not safe in threads, and a user's worker may have several.
+_ONE_AT_A_TIME = Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    chamber: Chamber
+    mesh: str
+    key: str
+    recipe: Recipe
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Its run, if only the batch is new."""
+    version: str = __version__
+
+
+@dataclass(frozen=True)
+class Outcome:
+    flow: dict[str, Any] | None = None
+    """None if the flow came with the job."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    batch: dict[str, Any] | None = None
+    failure: str = ""
+    """What went wrong by no fault of the design, so that it is worth another try."""
+
+
+def failed(error: Exception) -> Outcome:
+    known = isinstance(error, DrysimError)
+    return Outcome(failure=str(error) if known else f"{type(error).__name__}: {error}")
+
+
+def evaluate(job: Job) -> Outcome:
+    if job.version != __version__:
+        raise DrysimError(
+            f"A worker has drysim {__version__}, not {job.version}. Install the same."
+        )
+    with scratch_folder() as folder:
+        for name, content in job.files.items():
+            (folder / name).write_bytes(content)
+        flow = None if job.files else _solve(job, folder)
+        solved = flow is not None and "figures" in flow
+        files = {name: (folder / name).read_bytes() for name in RUN_FILES} if solved else {}
+        if flow and flow["status"] != "ok":
+            return Outcome(flow, files)
+        try:
+            with _ONE_AT_A_TIME:
+                return Outcome(flow, files, job.recipe.dried_in(Run(folder)))
+        except Exception as error:
+            if problem := _lasting_problem(error):
+                return Outcome(flow, files, {"figures": {}, "problem": problem})
+            return Outcome(flow, files, failure=failed(error).failure)  # the flow is not lost
+
+
+def _lasting_problem(error: Exception) -> str:
+    """Why the batch cannot be had, if another try would end the same way."""
+    if isinstance(error, SolverError):
+        lasts = "diverged with each" in str(error) or "did not settle" in str(error)
+        return "The flow with the load in it diverged, or did not settle." if lasts else ""
+    return str(error) if isinstance(error, DrysimError) else ""
+
+
+def _solve(job: Job, folder: Path) -> dict[str, Any]:
+    # Imported here: PyFoam does not load on every system.
+    from drysim.cfd.openfoam.programs import Diverged
+    from drysim.cfd.openfoam.solver import solve
+
+    openfoam, started = installation.ensure(), time.monotonic()
+    try:
+        mesh = meshed(job.chamber, job.mesh)
+        solution = solve(mesh, folder, openfoam)
+    except Diverged:
+        problem = "The flow diverged, even with gentler settings. Check its pressures and losses."
+        return {"status": "diverged", "problem": problem}
+    except InputError as error:
+        return {"status": "invalid", "problem": str(error)}
+    facts, provenance = record(solution, openfoam, job.key, 1, time.monotonic() - started)
+    with _ONE_AT_A_TIME:
+        run, _ = write_run(folder, mesh, solution.flow, facts, provenance)
+        figures = air_figures(job.chamber, run.summary, run.trays)
+    unsettled = (
+        f"It had not settled after {facts['iterations']:,} iterations. To go further, raise "
+        "solver.max_iterations."
+    )
+    return {
+        "status": "ok" if run.converged else "not converged",
+        "problem": "" if run.converged else unsettled,
+        "figures": figures,
+        "tray_speeds": [row["speed_mean_m_s"] for row in run.summary["trays"]],
+        "cells": mesh.cell_count,
+        "buoyant": facts["buoyant"],
+        "warnings": run.summary["warnings"],
+    }

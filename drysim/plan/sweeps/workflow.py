@@ -1,0 +1,148 @@
+"""Solving each design that a sweep's folder does not hold yet."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from drysim import cluster
+from drysim.batch import Dryer
+from drysim.cfd.cases import CaseLike
+from drysim.cfd.openfoam import installation
+from drysim.errors import InputError, SolverError
+from drysim.io.output import check_replaceable
+from drysim.plan.sweeps.designs import Design, fingerprint, make_designs, on_mesh
+from drysim.plan.sweeps.file import Study
+from drysim.plan.sweeps.ranking import TAKEN_NAMES, Judged, ranked_dataset
+from drysim.plan.sweeps.recipe import Recipe
+from drysim.plan.sweeps.result import Sweep
+from drysim.plan.sweeps.result_files import best_design, write_sweep
+from drysim.plan.sweeps.store import KIND, Store
+from drysim.plan.sweeps.work import Job, evaluate, failed
+from drysim.progress import Progress, Step
+
+
+def run_sweep(
+    source: CaseLike,
+    out: str | PathLike[str] | None,
+    arguments: Mapping[str, Any],
+    workers: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> Sweep:
+    cluster.check(workers, scheduler)
+    study = Study.read(source, arguments)
+    if taken := [setting.name for setting in study.settings if setting.name in TAKEN_NAMES]:
+        raise InputError(f"{study.source}: '{taken[0]}' is the name of a result. Choose another.")
+    tables, store = study.tables, Store(Path(out or study.default_folder).expanduser())
+    check_replaceable(store.folder, KIND)
+    cube = fingerprint([tables.vary, tables.tied, tables.choices, tables.seed])
+    sizes = store.grown_through(tables.samples or (), cube)
+    progress(Step("Checking the designs"))
+    designs, recipe = make_designs(study, sizes), Recipe.of(study)
+
+    with store.claimed():
+        store.remember(sizes, cube)
+        with ExitStack() as stack:
+            solver = _Solver(store, recipe, progress)
+
+            @cache
+            def pool() -> Executor:
+                if scheduler is None:
+                    installation.ensure(progress)  # once, and not by every worker
+                jobs = max(solver.waiting, 2 if tables.confirm else 1)
+                return stack.enter_context(cluster.executor(workers, scheduler, jobs=jobs))
+
+            judged, confirmed = solver.judge(dict(enumerate(designs)), pool), {}
+            best = best_design(ranked_dataset(judged, tables.limits), tables.rank_by)
+            if tables.confirm and best:
+                pair = {number: on_mesh(designs[number], tables.confirm) for number in (0, best)}
+                confirmed = solver.judge(pair, pool)
+        progress(Step("Writing the report"))
+        facts = {"samples": sizes or None, "seed": tables.seed, "batch": recipe.description}
+        facts |= {"solved": solver.solved, "reused": solver.reused}
+        return write_sweep(store.folder, study, judged, confirmed, facts)
+
+
+@dataclass
+class _Solver:
+    store: Store
+    recipe: Recipe
+    progress: Progress
+    solved: int = 0
+    reused: int = 0
+    waiting: int = 0
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def judge(
+        self, designs: Mapping[int, Design], pool: Callable[[], Executor]
+    ) -> dict[int, Judged]:
+        """`pool` is asked for only if OpenFOAM has work to do."""
+        distinct = {design.key: design for design in designs.values() if design.chamber}
+        self.waiting = sum(self.store.flow(key) is None for key in distinct)
+        if self.recipe.needs_baseline:
+            self._calibrate_walls(distinct.pop(designs[0].key, designs[0]), pool)
+        self._complete(distinct, pool)
+        return {number: self._judged(design) for number, design in designs.items()}
+
+    def _calibrate_walls(self, baseline: Design, pool: Callable[[], Executor]) -> None:
+        self.recipe = replace(self.recipe, baseline=baseline.key, baseline_wall_loss=None)
+        self._complete({baseline.key: baseline} if baseline.chamber else {}, pool)
+        flow = self._judged(baseline).flow
+        if flow["status"] != "ok":
+            raise SolverError(
+                "The calibrated wall loss rests on the unchanged chamber's flow, and on the "
+                f"{baseline.mesh} mesh there is none. {flow['problem']}"
+            )
+        loss = Dryer.open(self.store.place(baseline.key)).network.wall_loss
+        self.recipe = replace(self.recipe, baseline_wall_loss=loss)
+
+    def _complete(self, designs: Mapping[str, Design], pool: Callable[[], Executor]) -> None:
+        quick: list[Design] = []
+        slow: list[Design] = []
+        for key, design in designs.items():
+            flow = self.store.flow(key)
+            self.reused += flow is not None
+            if flow is None:
+                slow.append(design)
+            elif flow["status"] == "ok" and not self.store.batch(key, self.recipe.key):
+                # Where buoyancy drives the air, a batch solves flows of its own.
+                (slow if flow["buoyant"] else quick).append(design)
+        self.waiting = max(self.waiting, len(slow))
+        if quick:
+            self._work(quick, cluster.InProcess(), "Drying the batch in solved designs")
+        if slow:
+            self._work(slow, pool(), f"Solving on the {slow[0].mesh} mesh")
+        # A worker that is told to stop may outlive its OpenFOAM, and report that as a failure.
+        if again := [design for design in slow if design.key in self.failures]:
+            self._work(again, pool(), "Trying failed designs again")
+
+    def _work(self, designs: Sequence[Design], pool: Executor, stage: str) -> None:
+        total = len(designs)
+        self.progress(Step(stage, f"0 of {total} designs", 0, total))
+        outcomes = cluster.as_finished(pool, evaluate, map(self._job, designs), on_error=failed)
+        for done, (index, outcome) in enumerate(outcomes, start=1):
+            key = designs[index].key
+            self.store.keep(key, self.recipe.key, outcome)
+            self.solved += outcome.flow is not None
+            self.failures.pop(key, None)
+            if outcome.failure:
+                self.failures[key] = outcome.failure
+            self.progress(Step(stage, f"{done} of {total} designs", done, total))
+
+    def _job(self, design: Design) -> Job:
+        assert design.chamber
+        files = self.store.files(design.key) if self.store.flow(design.key) else {}
+        return Job(design.chamber, design.mesh, design.key, self.recipe, files)
+
+    def _judged(self, design: Design) -> Judged:
+        if design.chamber is None:
+            return Judged(design, {"status": "invalid", "problem": design.problem}, {})
+        flow = self.store.flow(design.key) or {}
+        if design.key in self.failures:
+            flow |= {"status": "failed", "problem": self.failures[design.key]}
+        return Judged(design, flow, self.store.batch(design.key, self.recipe.key) or {})

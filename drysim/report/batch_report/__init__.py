@@ -1,0 +1,5 @@
+"""The figures and report of a batch, with its scenarios or its plan."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .page import curves_figure as curves_figure

@@ -1,0 +1,167 @@
+"""The pictures, files and page of a batch, with its scenarios or its plan."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from drysim.batch import Batch
+from drysim.io.output import atomic_folder, write_json
+from drysim.physics.air import ZERO_CELSIUS
+from drysim.plan import Plan
+from drysim.plan.goals import Score
+from drysim.report.batch_report import text
+from drysim.report.kit.page import new_figure, plain, write_page
+
+KIND = "batch"
+_MAP_MOMENTS = (0.1, 0.25, 0.4, 0.55, 0.75, 1.0)
+_MOST_IN_LEGEND = 16
+
+
+def _tray_means(data: xr.Dataset, name: str) -> xr.DataArray:
+    return data[name].weighted(data["mass"]).mean("zone").dropna("tray")
+
+
+def curves_figure(batch: Batch) -> Figure:
+    data, hours = batch.data, batch.data.time.values / 3600
+    figure = new_figure(11, 6.6)
+    (moisture, warmth), (humidity, power) = figure.subplots(2, 2, sharex=True)
+    colours = colormaps["turbo"](np.linspace(0.05, 0.95, data.sizes["tray"]))
+    panels = (
+        (moisture, "Moisture, wet basis (%)", 100 * _tray_means(data, "moisture_wb")),
+        (
+            warmth,
+            "Product temperature (°C)",
+            _tray_means(data, "product_temperature") - ZERO_CELSIUS,
+        ),
+        (
+            humidity,
+            "Relative humidity of the air (%)",
+            100 * _tray_means(data, "relative_humidity"),
+        ),
+    )
+    for axes, label, values in panels:
+        for tray, curve in zip(values.tray.values[::-1], values.values.T[::-1], strict=True):
+            axes.plot(
+                hours,
+                curve,
+                color=colours[tray - 1],
+                linewidth=1.2,
+                label=f"Tray {tray}",
+            )
+        axes.set_ylabel(label)
+    keys = moisture.get_legend_handles_labels()
+    every = slice(None, None, 1 + len(keys[0]) // _MOST_IN_LEGEND)
+    figure.legend(keys[0][every], keys[1][every], loc="outside right center", frameon=False)
+    for target in set(batch.summary["targets"].values()):
+        moisture.axhline(100 * target, color="black", linestyle="--", linewidth=0.8)
+    warmth.plot(hours, data["sensor_temperature"] - ZERO_CELSIUS, "k:", linewidth=1)
+    seconds = np.diff(batch.history.time)
+    for name, joules in batch.accounts.purchased.items():
+        if joules.any() and name != "door":
+            power.stairs(joules / seconds, hours, baseline=None, label=name)
+    power.set(ylabel="Power (W)", xlabel="Time (h)", ylim=(0, None))
+    humidity.set_xlabel("Time (h)")
+    if power.patches:
+        power.legend(fontsize=8)
+    for move in batch.scenario.schedule.moves:
+        moisture.axvline(move.at_h, color="#8a96a3", linewidth=0.8)
+    return figure
+
+
+def maps_figure(batch: Batch) -> Figure:
+    """Each column is the whole stack at one time, and each block a tray from above."""
+    data, (along_x, along_z) = batch.data, batch.scenario.dryer.zone_grid
+    trays = data.sizes["tray"]
+    figure = new_figure(11, float(np.clip(1.2 + 0.5 * trays, 3, 12)))
+    columns = figure.subplots(1, len(_MAP_MOMENTS), sharey=True)
+    wet = 100 * data["moisture_wb"]
+    across = np.linspace(0, 1, along_x + 1)
+    up = (np.arange(1, trays + 1)[:, None] + np.linspace(-0.42, 0.42, along_z + 1)).ravel()
+    for axes, share in zip(columns, _MAP_MOMENTS, strict=True):
+        now = wet.sel(time=share * data.time.values[-1], method="nearest")
+        # One mesh for the stack: each tray's rows from front to back, then a gap.
+        rows = np.full((trays, along_z + 1, along_x), np.nan)
+        rows[:, :-1] = now.values.reshape(trays, along_z, along_x)[:, ::-1]
+        cells = rows.reshape(-1, along_x)[:-1]
+        image = axes.pcolormesh(across, up, cells, cmap="YlGnBu", vmin=0, vmax=float(wet.max()))
+        axes.set(
+            title=f"{float(now.time) / 3600:.1f} h",
+            xticks=[],
+            ylim=(0.4, trays + 0.6),
+            facecolor="#e6eaee",
+        )
+    columns[0].set(ylabel="Tray", yticks=range(1, trays + 1, 1 + trays // 30))
+    figure.colorbar(image, ax=columns, label="Moisture, wet basis (%)", aspect=30)
+    return figure
+
+
+def scenarios_figure(batches: dict[str, Batch]) -> Figure:
+    figure = new_figure(9, 3.8)
+    axes = figure.subplots()
+    lines = []
+    for batch in batches.values():
+        wet, hours = 100 * batch.data["moisture_wb"], batch.data.time / 3600
+        lines += axes.plot(hours, wet.max(["tray", "zone"]))
+        axes.fill_between(hours, wet.min(["tray", "zone"]), wet.max(["tray", "zone"]), alpha=0.12)
+    axes.set(xlabel="Time (h)", ylabel="Moisture, wet basis (%)")
+    axes.legend(lines, [f" {plain(name)}" for name in batches])
+    return figure
+
+
+def trade_off_figure(plan: Plan) -> Figure:
+    figure = new_figure(11, 4)
+    dry = [score for score in plan.candidates if np.isfinite(score.time)]
+    quantities = (
+        ("energy", "Energy (kWh)", 1),
+        ("evenness", "Unevenness (points of moisture)", 100),
+    )
+    for axes, (name, label, scale) in zip(figure.subplots(1, 2), quantities, strict=True):
+
+        def place(score: Score, name: str = name, scale: float = scale) -> tuple[float, float]:
+            return score.time, scale * getattr(score, name)
+
+        points = np.array(sorted(map(place, dry))).reshape(-1, 2)
+        axes.scatter(*points.T, s=5, color="#c3cad1", label="tried")
+        front = points[points[:, 1] <= np.minimum.accumulate(points[:, 1])]
+        axes.step(*front.T, where="post", color="#30363d", linewidth=1, label="best trade-off")
+        for (title, score), marker in zip(plan.scores.items(), "*sxd", strict=True):
+            axes.plot(*place(score), marker, markersize=14 if marker == "*" else 7, label=title)
+        axes.set(xlabel="Time to target (h)", ylabel=label)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def write_batch(
+    folder: Path,
+    batch: Batch,
+    summary: dict[str, Any],
+    *,
+    plan: Plan | None = None,
+    others: dict[str, Batch] | None = None,
+) -> None:
+    """Write `batch.nc`, `batch.csv`, `summary.json` and `report.html`."""
+    with atomic_folder(folder, KIND) as draft:
+        batch.data.to_netcdf(draft / "batch.nc", engine="netcdf4")
+        table = batch.data.drop_vars("product").to_dataframe(["time", "tray", "zone"])
+        units = {name: batch.data[name].attrs.get("units", "1") for name in ("time", *table)}
+        names = {name: name if unit == "1" else f"{name} ({unit})" for name, unit in units.items()}
+        table.reset_index().rename(columns=names).to_csv(
+            draft / "batch.csv", index=False, float_format="%.6g"
+        )
+        write_json(draft / "summary.json", summary)
+        write_page(
+            draft / "report.html",
+            "batch.html",
+            text=text,
+            batch=batch.summary,
+            plan=plan.summary if plan else None,
+            comparison=summary.get("comparison"),
+            curves=curves_figure(batch),
+            maps=maps_figure(batch),
+            scenarios=scenarios_figure(others) if others else None,
+            trade_off=trade_off_figure(plan) if plan else None,
+        )

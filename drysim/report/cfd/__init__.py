@@ -1,0 +1,1 @@
+"""The reports of runs, imports, regions, mesh studies and probe comparisons."""

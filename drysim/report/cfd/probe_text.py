@@ -1,0 +1,38 @@
+"""Measured against simulated air in words and tables, for the terminal and the report alike."""
+
+from typing import Any
+
+from drysim.report.kit.text import Rows, Table, shown
+
+
+def readings_of(summary: dict[str, Any], quantity: str) -> Rows:
+    return [row for row in summary["readings"] if row["quantity"] == quantity]
+
+
+def reading_table(rows: Rows) -> Table:
+    header = ["{quantity} ({unit})".format(**rows[0]).capitalize().replace("(c)", "(C)"), "Place"]
+    header += ["Measured", "Deviation", "Simulated", "Nearby", "Simulated\n- measured"]
+    return header, [
+        [
+            row["probe"],
+            row["place"],
+            *(shown(row[key], ".2f") for key in ("measured", "deviation", "simulated")),
+            f"{row['nearby_low']:.2f} to {row['nearby_high']:.2f}",
+            f"{row['difference']:+z.2f}",
+        ]
+        for row in rows
+    ]
+
+
+def findings(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    for quantity, errors in summary["errors"].items():
+        unit = "K" if quantity == "temperature" else "m/s"
+        pattern = errors["correlation"]
+        lines.append(
+            f"{quantity.capitalize()} at {errors['count']} place{'s' * (errors['count'] > 1)}: off "
+            f"by {errors['rmse']:.2f} {unit} rms and {errors['bias']:+z.2f} {unit} on average; the "
+            f"worst is {errors['worst']:+z.2f} {unit}, at '{errors['worst_probe']}'."
+            + ("" if pattern is None else f" Correlation: {pattern:.2f}.")
+        )
+    return lines

@@ -1,0 +1,1 @@
+from .page import write_study as write_study

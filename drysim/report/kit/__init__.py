@@ -1,0 +1,1 @@
+"""What every report is built from: pages, figures, and tables as text or files."""

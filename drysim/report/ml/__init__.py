@@ -1,0 +1,1 @@
+"""The reports of models, evaluations, predictions and watches."""

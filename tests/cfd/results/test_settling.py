@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from drysim import chamber
+from drysim.cfd.results.convergence_monitor import Monitor, change_to_come
+from drysim.cfd.results.flow import Flow
+from drysim.chamber.mesh import Mesh
+
+
+@pytest.fixture(scope="module")
+def mesh(small_dryer):
+    return Mesh(chamber.Geometry(chamber.load(small_dryer)), "coarse")
+
+
+def even_flow(mesh, speed, lost=100.0, leaving=1.0):
+    ones, fluxes = np.ones(mesh.air.shape), tuple(np.zeros(labels.shape) for labels in mesh.labels)
+    velocity = speed * ones[..., None] * [1, 0, 0]
+    return Flow(
+        velocity,
+        300 * ones,
+        ones,
+        fluxes,
+        {"in": 1.0, "out": -leaving},
+        {},
+        {"heater": 100.0, "wall": -lost},
+    )
+
+
+def first_settled(mesh, flows):
+    monitor = Monitor(mesh)
+    return next((verdict for verdict in map(monitor.judge, flows) if verdict.settled), None)
+
+
+def test_a_geometric_approach_is_extrapolated():
+    values = [np.array([1 - 0.9**step]) for step in range(3)]
+    assert change_to_come(*values) == pytest.approx(0.9**2)
+
+
+@pytest.mark.parametrize("ratio", [0.3, 0.7, 0.9, 0.95])
+def test_a_slow_creep_is_not_taken_for_settled(mesh, ratio):
+    verdict = first_settled(mesh, (even_flow(mesh, 1 - 0.5 * ratio**step) for step in range(200)))
+    assert verdict.flow.speed.mean() == pytest.approx(1, abs=0.0101)
+
+
+@pytest.mark.parametrize("period", [2, 3.3, 5, 7.1, 12])
+def test_an_oscillation_settles_on_its_mean(mesh, period):
+    flows = (even_flow(mesh, 1 + 0.1 * np.cos(2 * np.pi * step / period)) for step in range(100))
+    verdict = first_settled(mesh, flows)
+    assert verdict.windows > 1
+    assert verdict.flow.speed.mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("fault", [{"lost": 98.0}, {"leaving": 0.998}])
+def test_a_steady_flow_whose_balance_is_open_never_settles(mesh, fault):
+    assert first_settled(mesh, [even_flow(mesh, 1)] * 5)
+    assert first_settled(mesh, [even_flow(mesh, 1, **fault)] * 30) is None
