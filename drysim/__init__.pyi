@@ -16,4 +16,6 @@ from .batch import Load as Load
 from .batch import Schedule as Schedule
 from .errors import DrysimError as DrysimError
 from .errors import InputError as InputError
+from .errors import KeptWarning as KeptWarning
+from .errors import OutputError as OutputError
 from .version import __version__ as __version__

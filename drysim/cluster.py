@@ -9,11 +9,11 @@ from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from drysim import extras
 from drysim.errors import DrysimError, InputError
+from drysim.io.output import scratch_folder
 
 MAX_WORKERS = 256
 _CONNECT_TIMEOUT_S = 10
@@ -134,15 +134,15 @@ def as_finished(
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def job_folder() -> Iterator[Path]:
     """For a job's files. On a worker it lies in Dask's own folder, which Dask clears of what a
     killed worker left."""
     parent = None
     if distributed := sys.modules.get("distributed"):
         with suppress(ValueError):  # not on a worker
             parent = distributed.get_worker().local_directory
-    with TemporaryDirectory(prefix="drysim-", dir=parent) as folder:
-        yield Path(folder)
+    with scratch_folder(parent) as folder:
+        yield folder
 
 
 @contextmanager
@@ -151,8 +151,8 @@ def _local_client(workers: int | None) -> Iterator[Any]:
     from distributed import Client, LocalCluster
 
     with (
-        TemporaryDirectory(prefix="drysim-workers-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}),
+        scratch_folder() as scratch,
+        dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": str(scratch)}),
         _script_not_rerun(),
         _environment_restored(),
         LocalCluster(
@@ -165,7 +165,7 @@ def _local_client(workers: int | None) -> Iterator[Any]:
             memory_limit=0,  # a share of the memory would end a large job that fits the machine
             silence_logs=logging.CRITICAL,
             preload=[_IGNORE_CTRL_C],
-            env={"TMPDIR": scratch},  # so a killed worker leaves no files
+            env={"TMPDIR": str(scratch)},  # so a killed worker leaves no files
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

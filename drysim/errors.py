@@ -16,6 +16,14 @@ class SolverError(DrysimError):
     """OpenFOAM is missing or failed."""
 
 
+class OutputError(DrysimError, OSError):
+    """A result could not be written, for want of room. What was there before is unchanged."""
+
+
+class KeptWarning(UserWarning):
+    """An earlier result may have been edited, so it was renamed and not replaced."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to a mistyped word, or else all of them."""
     known = list(choices)

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,10 @@ from drysim.chamber.conditions import Conditions
 from drysim.chamber.file import merge
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError, SolverError
+from drysim.io.cache import cache_folder
+from drysim.io.netcdf import read_netcdf, write_netcdf
 from drysim.io.output import atomic_file
+from drysim.io.output.scratch import can_write_in, naming_a_full_disk
 from drysim.io.toml import check_format_version, validate
 from drysim.progress import Progress
 from drysim.version import __version__
@@ -144,24 +148,34 @@ class SolvedFlow:
 
     def _file(self, inputs: str) -> Path:
         key = hashlib.sha256(f"{__version__} {self.response.attrs['mesh']} {inputs}".encode())
-        return self.run.folder / "flows" / f"{key.hexdigest()[:16]}.nc"
+        file = self.run.folder / "flows" / f"{key.hexdigest()[:16]}.nc"
+        is_usable = file.exists() or can_write_in(file.parent)
+        return file if is_usable else cache_folder() / "flows" / file.name
 
     def _cached(self, inputs: str, solved: Callable[[Path], "Solution"]) -> "SolvedFlow":
         file = self._file(inputs)
-        if not file.exists():
+        if not (response := _stored(file)):
             work = file.with_suffix(".partial")
-            work.mkdir(parents=True, exist_ok=True)
-            with FileLock(work / "lock"):
-                if not file.exists():
-                    solution = solved(work / "solve")
-                    if not solution.converged:
-                        raise SolverError(
-                            "The flow that this batch needs did not settle. Raise "
-                            f"solver.max_iterations in the chamber file. Its case is in {work}."
-                        )
-                    with atomic_file(file) as draft:
-                        describe_flow(solution.case.mesh, solution.flow)[0][RESPONSE].to_netcdf(
-                            draft, engine="netcdf4"
-                        )
+            with naming_a_full_disk(file), FileLock(work / "lock"):
+                # Another process may have solved it while this one waited.
+                response = _stored(file) or _solve_and_store(solved, work, file)
             shutil.rmtree(work, ignore_errors=True)
-        return SolvedFlow(self.run, xr.load_dataset(file, engine="netcdf4"))
+        return SolvedFlow(self.run, response)
+
+
+def _stored(file: Path) -> xr.Dataset | None:
+    with suppress(InputError):  # Missing or damaged.
+        return read_netcdf(file, "")
+    return None
+
+
+def _solve_and_store(solved: Callable[[Path], "Solution"], work: Path, file: Path) -> xr.Dataset:
+    solution = solved(work / "solve")
+    if not solution.converged:
+        raise SolverError(
+            "The flow that this batch needs did not settle. Raise solver.max_iterations in the "
+            f"chamber file. Its case is in {work}."
+        )
+    with atomic_file(file) as draft:
+        write_netcdf(describe_flow(solution.case.mesh, solution.flow)[0][RESPONSE], draft)
+    return read_netcdf(file, "drysim simulate")

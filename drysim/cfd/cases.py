@@ -8,11 +8,11 @@ from drysim import chamber as chambers
 from drysim.cfd.results.datasets import tray_axes
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.conditions import Conditions
-from drysim.chamber.file import FILE_NAME, find_chamber_file
+from drysim.chamber.file import FILE_NAME, find_chamber_file, source_files
 from drysim.chamber.grid import check_level
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError, suggest
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 
 CaseLike = str | PathLike[str] | Chamber
 
@@ -25,10 +25,8 @@ def init(name: str = "qhx1800", out: str | PathLike[str] | None = None) -> Path:
             f"'{name}' is not a built-in case. {suggest(name, builtins)} To name the new folder, "
             "use --out."
         )
-    file = Path(name if out is None else out) / FILE_NAME
-    if file.exists():
-        raise InputError(f"{file} exists already, and is left alone. Choose another folder.")
-    with atomic_file(file) as draft:
+    file = Path(name if out is None else out).expanduser() / FILE_NAME
+    with FileKind(f"the case {name}").writing(file) as draft:
         draft.write_bytes(builtins[name].read_bytes())
     return file
 
@@ -55,9 +53,10 @@ def check(
     conditions = Conditions(cells)
     if picture is not None:
         from drysim.report.cfd.chamber_view import chamber_figure
-        from drysim.report.kit.page import save_figure
+        from drysim.report.kit.page import FIGURE_FILE, save_figure
 
-        save_figure(chamber_figure(cells.geometry), Path(picture))
+        file = FIGURE_FILE.check(picture, source_files(case))
+        save_figure(chamber_figure(cells.geometry), file)
     return {
         "name": cells.chamber.name,
         "mesh": mesh,

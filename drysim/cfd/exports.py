@@ -10,9 +10,13 @@ import xarray as xr
 from drysim.cfd.results.run import Run
 from drysim.cfd.results.sampling import Cells
 from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 
-FORMATS = (".vtu", ".xdmf", ".csv")
+FORMATS = {
+    ".vtu": FileKind("an export", signature=rb"created by meshio"),
+    ".xdmf": FileKind("an export", signature=rb"\A<Xdmf .*speed|\A\x89HDF", sidecars=(".h5",)),
+    ".csv": FileKind("an export", signature=rb"\A(tray,)?x_m,y_m,z_m,temperature_k,speed_m_s,"),
+}
 _COLUMNS = {
     "x": "x_m",
     "y": "y_m",
@@ -43,7 +47,8 @@ def export(
         raise InputError(f"Cannot export to '{file.name}'. End its name in {', '.join(FORMATS)}.")
     if trays and suffix != ".csv":
         raise InputError("The tray samples are a table. End the file's name in .csv.")
-    with atomic_file(file) as draft:
+    FORMATS[suffix].check(file)
+    with FORMATS[suffix].writing(file) as draft:
         if suffix == ".csv":
             table = _tray_table(run.trays) if trays else _cell_table(run.fields)
             # With every digit: the last one can move a boundary between regions.

@@ -23,9 +23,10 @@ from drysim.cfd.results.figures import air_figures
 from drysim.cfd.results.run import FIELDS, TRAYS, Run, store_run
 from drysim.cfd.results.tray_regions import regions_of
 from drysim.chamber import Chamber, Geometry
+from drysim.chamber.file import source_files
 from drysim.chamber.grid import check_level
 from drysim.errors import InputError
-from drysim.io.output import atomic_folder, check_replaceable
+from drysim.io.output import check_folder, output_folder
 from drysim.kinetics.columns import TEMPERATURE_UNITS
 from drysim.measurements.headers import AIR_TEMPERATURES, LENGTH_UNITS, SPEED_UNITS, chosen_unit
 from drysim.physics.air import ZERO_CELSIUS
@@ -81,13 +82,12 @@ def import_results(
         axes,
         tuple(np.divide(origin_mm, 1000)),
     )
-    folder = Path(out).expanduser()
-    check_replaceable(folder, KIND)
     paths = [
         Path(p).expanduser() for p in ([source] if isinstance(source, str | PathLike) else source)
     ]
     if not paths:
         raise InputError("Name a case, a mesh file or a table to import.")
+    folder = check_folder(out, KIND, [*paths, *source_files(chamber)])
 
     progress(Step("Reading"))
     read = [each for path in paths for each in _read(path, Names(temperature, velocity), encoding)]
@@ -131,7 +131,7 @@ def import_results(
         "source": f"Imported by drysim {__version__}",
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-    with atomic_folder(folder, KIND) as draft:
+    with output_folder(folder, KIND) as draft:
         run = store_run(draft, geometry.chamber, stored, regions, facts, provenance)
         write_import_report(run, regions)
     return Run(folder)

@@ -17,10 +17,10 @@ from drysim.cfd.results.convergence_monitor import PLUME_ALLOWANCE, TOLERANCES
 from drysim.cfd.results.mesh_error import SAFETY, mesh_error
 from drysim.cfd.results.run import Run
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file
+from drysim.chamber.file import case_name, find_chamber_file, source_files
 from drysim.chamber.grid import LEVELS
 from drysim.errors import SolverError
-from drysim.io.output import atomic_folder, check_replaceable, mark_folder, write_json
+from drysim.io.output import check_folder, claimed_folder, output_folder, write_json
 from drysim.progress import Progress, Step, silent
 
 FORMAT_VERSION = 1
@@ -156,12 +156,12 @@ def converge(
     file = None if isinstance(case, Chamber) else find_chamber_file(case)
     name = case_name(file) if file else "chamber"
     folder = Path("runs", f"{name}-convergence") if out is None else Path(out).expanduser()
-    folder = folder.absolute()
-    if not check_replaceable(folder, KIND):
-        folder.mkdir(parents=True, exist_ok=True)
-        mark_folder(folder, KIND)
+    folder = check_folder(folder.absolute(), KIND)
     homes = [folder, folder.parent, Path("runs"), *([file.resolve().parent.parent] if file else [])]
     nearby = [] if force else [entry for home in homes for entry in sorted(home.glob("*"))]
+    found = {mesh.level: steady_run.find_finished(mesh, nearby) for mesh in meshes}
+    for level in (level for level in found if not found[level]):
+        check_folder(folder / level, steady_run.KIND, source_files(case))
 
     runs = {}
     for mesh in meshes:
@@ -170,8 +170,11 @@ def converge(
             progress(replace(step, stage=f"{level.capitalize()} mesh. {step.stage}"))
 
         try:
-            with warnings.catch_warnings(action="ignore", category=steady_run.NotConvergedWarning):
-                runs[mesh.level] = steady_run.find_finished(mesh, nearby) or steady_run.run(
+            with (
+                claimed_folder(folder, KIND),
+                warnings.catch_warnings(action="ignore", category=steady_run.NotConvergedWarning),
+            ):
+                runs[mesh.level] = found[mesh.level] or steady_run.run(
                     mesh.chamber,
                     folder / mesh.level,
                     mesh=mesh.level,
@@ -183,7 +186,7 @@ def converge(
             raise SolverError(f"On the {mesh.level} mesh: {error}") from None
 
     study = Convergence(runs, folder)
-    with atomic_folder(folder, KIND) as draft:
+    with output_folder(folder, KIND) as draft:
         write_json(draft / "summary.json", study.summary)
         write_convergence(draft, study.summary)
     if not study.converged:

@@ -13,7 +13,7 @@ from drysim.cfd.results.figures import known
 from drysim.cfd.results.run import Run
 from drysim.chamber.zones import zone_at, zone_count
 from drysim.errors import InputError
-from drysim.io.output import atomic_folder, check_replaceable, write_json
+from drysim.io.output import check_folder, output_folder, write_json
 from drysim.measurements import Series, read_measurements
 from drysim.measurements import quantities as q
 from drysim.measurements.series import Files
@@ -57,9 +57,8 @@ def compare(
     its second half.
     """
     run = run if isinstance(run, Run) else Run(run)
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        check_replaceable(folder, KIND)
+    files = [measurements] if isinstance(measurements, str | PathLike) else measurements
+    folder = None if out is None else check_folder(out, KIND, files)
     read = read_measurements(
         measurements, run.geometry, temperature_unit=temperature_unit, encoding=encoding
     )
@@ -106,7 +105,7 @@ def compare(
     if folder:
         from drysim.report.cfd.probe_page import write_comparison
 
-        with atomic_folder(folder, KIND) as draft:
+        with output_folder(folder, KIND) as draft:
             write_json(draft / "summary.json", summary)
             write_comparison(draft, summary)
     return comparison

@@ -12,23 +12,23 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock, Timeout
-
 from drysim.cfd.cases import CaseLike, meshed
 from drysim.cfd.openfoam import installation
 from drysim.cfd.results.run import Run, write_run
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file
+from drysim.chamber.file import case_name, find_chamber_file, source_files
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError
-from drysim.io.output import check_replaceable, mark_folder, publish_folder
+from drysim.io.output import check_folder, claimed_folder, is_whole, publish_folder
+from drysim.io.output.folders import LOCK
+from drysim.io.output.ownership import MARKER
 from drysim.progress import Progress, Step, silent
 from drysim.version import __version__
 
 if TYPE_CHECKING:
     from drysim.cfd.openfoam.solver import Solution
 
-_KIND, _UNFINISHED_KIND = "run", "partial run"
+KIND, _UNFINISHED_KIND = "run", "partial run"
 
 
 class NotConvergedWarning(UserWarning):
@@ -55,14 +55,15 @@ def run(
         raise InputError(f"ranks must be from 1 to {cores}, this machine's cores, not {ranks}.")
     cells = meshed(case, mesh)
     folder = Path(out).expanduser() if out is not None else _default_folder(case, mesh)
-    check_replaceable(folder, _KIND)
     fingerprint = _fingerprint(cells)
     result = None if force else _finished_run(folder, fingerprint)
     if result is None:
+        inputs = source_files(case)
+        check_folder(folder, KIND, inputs)
         openfoam = installation.ensure(progress)
         with _draft_for(folder, fingerprint) as draft:
             _solve_into(draft, cells, openfoam, fingerprint, ranks, progress)
-            publish_folder(draft, folder, _KIND)
+            publish_folder(draft, folder, KIND, inputs)
         result = Run(folder)
     if not result.converged:
         warnings.warn(f"{folder} did not converge.", NotConvergedWarning, stacklevel=2)
@@ -81,8 +82,7 @@ def _fingerprint(mesh: Mesh) -> str:
 
 
 def _finished_run(folder: Path, fingerprint: str) -> Run | None:
-    entries = check_replaceable(folder, _KIND)
-    if not entries or not all((folder / name).exists() for name in entries if name != "openfoam"):
+    if not is_whole(folder, KIND, "*.nc"):
         return None
     try:
         earlier = Run(folder)
@@ -105,27 +105,17 @@ def find_finished(mesh: Mesh, folders: Iterable[Path]) -> Run | None:
 @contextmanager
 def _draft_for(folder: Path, fingerprint: str) -> Iterator[Path]:
     """A folder beside `folder` that outlives an interruption, if the input stays the same."""
-    folder = folder.resolve()
-    partial = folder.with_name(f"{folder.name}.partial")
-    if not check_replaceable(partial, _UNFINISHED_KIND):
-        partial.mkdir(parents=True, exist_ok=True)
-        mark_folder(partial, _UNFINISHED_KIND)
-    lock = FileLock(partial / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"Another drysim is writing {folder}. Wait, or choose another --out."
-        ) from None
-    try:
+    partial = folder.resolve().with_name(f"{folder.resolve().name}.partial")
+    with claimed_folder(partial, _UNFINISHED_KIND, folder):
         draft = partial / f"input-{fingerprint[:12]}"
         for stale in set(partial.glob("input-*")) - {draft}:
             shutil.rmtree(stale)
         draft.mkdir(exist_ok=True)
         yield draft
-        shutil.rmtree(partial)
-    finally:
-        lock.release()
+        shutil.rmtree(draft, ignore_errors=True)
+        # drysim 0.1 named its lock without the dot.
+        if {entry.name for entry in partial.iterdir()} <= {MARKER, LOCK, "lock"}:
+            shutil.rmtree(partial)
 
 
 def _solve_into(

@@ -11,10 +11,11 @@ from drysim.chamber import parts
 from drysim.chamber.description import FORMAT_VERSION, Chamber
 from drysim.chamber.geometry import Geometry
 from drysim.errors import InputError, suggest
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 from drysim.io.toml import check_format_version, read_toml, validate
 
 FILE_NAME = "chamber.toml"
+CHAMBER_FILE = FileKind("a chamber", signature=rb"\Aformat_version = 1\r?\nname = ")
 _MAX_EXTENDS = 20
 
 # Setting a key of one group drops the inherited keys of its rivals.
@@ -57,7 +58,7 @@ def case_name(file: Path) -> str:
 def load(case: str | PathLike[str]) -> Chamber:
     """Read a chamber and check its geometry."""
     file = find_chamber_file(case)
-    chamber = validate(Chamber, {"name": case_name(file), **_read_extended(file, ())}, file)
+    chamber = validate(Chamber, {"name": case_name(file), **_read_extended(file, [])}, file)
     try:
         Geometry(chamber)
     except InputError as error:
@@ -68,14 +69,24 @@ def load(case: str | PathLike[str]) -> Chamber:
 def save(chamber: Chamber, file: Path) -> None:
     """Write a chamber with every value spelled out, so that it stands alone."""
     content = chamber.model_dump(exclude_none=True)
-    with atomic_file(file) as draft:
+    with CHAMBER_FILE.writing(file) as draft:
         text = tomli_w.dumps({key: value for key, value in content.items() if value != {}})
         draft.write_text(text, encoding="utf-8")
 
 
-def _read_extended(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    if file.resolve() in children or len(children) > _MAX_EXTENDS:
+def source_files(case: str | PathLike[str] | Chamber) -> list[Path]:
+    """The file of a case and those that it extends; none for a chamber in memory."""
+    chain: list[Path] = []
+    if not isinstance(case, Chamber):
+        _read_extended(find_chamber_file(case), chain)
+    return chain
+
+
+def _read_extended(file: Path, chain: list[Path]) -> dict[str, Any]:
+    """Each file that is read is added to `chain`."""
+    if file.resolve() in chain or len(chain) > _MAX_EXTENDS:
         raise InputError(f"{file}: the chain of 'extends' comes back to itself. Break the loop.")
+    chain.append(file.resolve())
     content = read_toml(file)
     check_format_version(_pop(content, "format_version", FORMAT_VERSION), FORMAT_VERSION, file)
     parent = _pop(content, "extends", None)
@@ -87,7 +98,7 @@ def _read_extended(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             raise InputError(f"{file}: extends: {error}") from None
         if parent_file.resolve() == file.resolve():  # a copy in a folder named as its parent
             parent_file = builtin_cases().get(str(parent), parent_file)
-        inherited = _read_extended(parent_file, (*children, file.resolve()))
+        inherited = _read_extended(parent_file, chain)
         _pop(inherited, "name", None)
     return extended(inherited, content, file)
 

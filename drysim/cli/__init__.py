@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -62,6 +63,7 @@ def main() -> None:
     # Imports make many objects and no garbage, and at exit nothing is left worth collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
         app(prog_name="drysim")
     except (DrysimError, OSError) as error:

@@ -106,12 +106,11 @@ def plan(
 
 
 def _folder(file: Path, out: Path | None, suffix: str) -> Path:
-    from drysim.io.output import check_replaceable
+    from drysim.io.output import check_folder
     from drysim.report.batch_report.page import KIND
 
     folder = out or file.with_name(f"{file.stem}-{suffix}")
-    check_replaceable(folder, KIND)
-    return folder
+    return check_folder(folder, KIND, [file])
 
 
 def _finish(

@@ -39,13 +39,13 @@ def calibrate(
     from drysim.batch.calibration.constants import FILE_NAME
     from drysim.batch.file import BatchFile
     from drysim.cli.live import live_progress
-    from drysim.io.output import check_replaceable
+    from drysim.io.output import check_folder
     from drysim.report.calibration import text
     from drysim.report.calibration.page import KIND, write_calibration
 
     described = BatchFile.read(file).uncalibrated()
     folder = out or described.path.with_name(f"{described.path.stem}-calibration")
-    check_replaceable(folder, KIND)
+    folder = check_folder(folder, KIND, [described.path, *measurements])
     with live_progress() as progress:
         fit = batch.calibrate(
             described.simulate(solve_flow=solve_flow, progress=progress),

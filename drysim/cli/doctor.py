@@ -15,6 +15,7 @@ def doctor(as_json: JsonOption = False) -> None:
     from importlib.metadata import version
 
     from drysim.cfd.openfoam import installation
+    from drysim.io.cache import cache_folder
 
     found = list(installation.survey())
     chosen = next((each for each in found if not each.problem), None)
@@ -23,7 +24,7 @@ def doctor(as_json: JsonOption = False) -> None:
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.machine()}",
         "cores": os.cpu_count(),
-        "cache": str(installation.cache_folder()),
+        "cache": str(cache_folder()),
         "libraries": {name: version(name) for name in _LIBRARIES},
         "extras": {name: not extras.missing(name) for name in extras.EXTRAS},
         "openfoam": [

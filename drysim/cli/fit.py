@@ -9,7 +9,6 @@ import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
 from drysim.errors import InputError
-from drysim.io.output import check_replaceable
 
 if TYPE_CHECKING:
     from drysim.report.kit.result_table import ResultTable
@@ -98,7 +97,9 @@ def fit(
         raise InputError("Name a file of weighings, as in: drysim fit weighings.xlsx")
     folder = out or Path(f"{sources[0].stem}-fit")
     if save:
-        check_replaceable(folder, "fit")
+        from drysim.io.output import check_folder
+
+        folder = check_folder(folder, "fit", [*sources, isotherm])
 
     from drysim import kinetics
     from drysim.report.kinetics.tables import study_json, study_tables

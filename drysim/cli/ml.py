@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
-from drysim.io.output import check_file_name
 
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="moisture, colour or readiness.")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment folder.")]
@@ -71,12 +70,13 @@ def train(
     """Train a model on all of an experiment. Run it again to resume after an interruption."""
     from drysim import ml
     from drysim.cli.live import live_progress
-    from drysim.ml.storage import check_storable
+    from drysim.ml.storage import MODEL_FILE, check_storable
     from drysim.ml.task import get_task
     from drysim.report.ml.text import model_lines
 
     out = out or Path(f"{get_task(task).name}.safetensors")
-    check_storable(task, model, out)
+    check_storable(task, model)
+    MODEL_FILE.kind.check(out)
     with live_progress() as progress:
         data = ml.read_experiment(folder, progress=progress)
         options: dict[str, Any] = {"seed": seed, "inner_folds": inner_folds, "device": device}
@@ -120,7 +120,7 @@ def evaluate(
     """Score models on batches or conditions that they never saw."""
     from drysim import ml
     from drysim.cli.live import live_progress
-    from drysim.io.output import check_replaceable
+    from drysim.io.output import check_folder
     from drysim.ml.task import get_task
     from drysim.report.ml import text
     from drysim.report.ml.evaluation_page import KIND, write_evaluation
@@ -128,7 +128,7 @@ def evaluate(
     name = f"{folder.resolve().name}-{get_task(task).name}-{'test' if test else split.lower()}"
     out = out or Path(name)
     if report:
-        check_replaceable(out, KIND)
+        out = check_folder(out, KIND)
     with live_progress() as progress:
         result = ml.evaluate(
             task,
@@ -178,11 +178,15 @@ def predict(
     """Predict for each piece of an experiment, with 90 % intervals. No weighing is read."""
     from drysim import ml
     from drysim.cli.live import live_progress
+    from drysim.ml.model import PREDICTION_FILE
     from drysim.report.ml import text
 
-    for path, suffix in ((out, ".csv"), (report, ".html")):
-        if path:
-            check_file_name(path, suffix)
+    if out:
+        PREDICTION_FILE.check(out, [model])
+    if report:
+        from drysim.report.kit.page import PAGE_FILE
+
+        PAGE_FILE.check(report, [model])
     trained = ml.load_model(model)
     with live_progress() as progress:
         data = ml.read_experiment(folder, progress=progress)

@@ -36,6 +36,12 @@ def regions(
     from drysim.cfd.results.run import Run
 
     run = Run(folder)
+    out = out or Path(f"{run.folder.resolve()}-regions")
+    if not at:
+        from drysim.io.output import check_folder
+        from drysim.report.cfd.region_page import KIND
+
+        out = check_folder(out, KIND)
     warn_if_unsettled(run.converged)
     for warning in run.summary["warnings"] if run.imported else ():
         print(f"warning: {warning}", file=sys.stderr)
@@ -54,7 +60,6 @@ def regions(
     from drysim.report.cfd.region_page import write_regions
     from drysim.report.cfd.run_text import region_table
 
-    out = out or Path(f"{run.folder.resolve()}-regions")
     summary = write_regions(found, out, run.summary["name"], run.converged)
     if as_json:
         return print_json(summary | {"folder": str(out)})

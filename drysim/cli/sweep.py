@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +46,6 @@ def sweep(
     from drysim.cli.live import live_progress
     from drysim.report.sweep import text
 
-    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with live_progress() as progress:

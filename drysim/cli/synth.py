@@ -33,13 +33,11 @@ def synth(
     as_json: JsonOption = False,
 ) -> None:
     """Write a simulated drying experiment, with photos and weighings."""
-    import tempfile
-
     import pandas as pd
 
     from drysim import cfd
     from drysim.cli.live import live_progress
-    from drysim.io.output import check_replaceable
+    from drysim.io.output import check_folder, scratch_folder
     from drysim.synth.design import lab_chambers
     from drysim.synth.lab import FOLDER_KIND, checked_options, write_lab
 
@@ -53,10 +51,10 @@ def synth(
         "interval_s": interval_s,
     }
     checked_options(kind, options)  # Refuse before the solve, not after it.
-    check_replaceable(out, FOLDER_KIND)
-    with live_progress() as progress, tempfile.TemporaryDirectory() as scratch:
+    check_folder(out, FOLDER_KIND, run or ())
+    with live_progress() as progress, scratch_folder() as scratch:
         runs = run or [
-            cfd.run(chamber, Path(scratch, str(index)), mesh=mesh.lower(), progress=progress).folder
+            cfd.run(chamber, scratch / str(index), mesh=mesh.lower(), progress=progress).folder
             for index, chamber in enumerate(lab_chambers(kind))
         ]
         write_lab(kind, out, runs, progress=progress, **options)

@@ -84,16 +84,20 @@ def measure(
     """Write each piece's colour, shape and texture in every frame."""
     from drysim import vision
     from drysim.cli.live import live_progress
-    from drysim.io.output import atomic_folder, check_file_name, write_json
+    from drysim.io.output import output_folder, write_json
     from drysim.report.vision.text import headline, piece_table
-    from drysim.vision.measurement import FORMAT_VERSION
+    from drysim.vision.measurement import FEATURES_FILE, FORMAT_VERSION
 
     # Refuse now a name that would fail, or overwrite something, after the work.
     _check_distinct(Path(source), out, times, report, sheet, plot, crops, masks)
-    drawn = ".png", ".svg", ".pdf"
-    for path, suffixes in ((out, [".csv"]), (report, [".html"]), (sheet, drawn), (plot, drawn)):
-        if path:
-            check_file_name(path, *suffixes)
+    inputs = [source, times, weights]
+    FEATURES_FILE.check(out, inputs)
+    if report or sheet or plot:
+        from drysim.report.kit.page import FIGURE_FILE, PAGE_FILE, save_figure
+
+        for path, kind in ((report, PAGE_FILE), (sheet, FIGURE_FILE), (plot, FIGURE_FILE)):
+            if path:
+                kind.check(path, inputs)
     if region and (point or box):
         raise InputError("--point and --box already say where the pieces are. Leave out --region.")
     places = {"region": region, "grey_patch": grey_patch, "colour_card": colour_card}
@@ -105,7 +109,7 @@ def measure(
     with ExitStack() as stack:
 
         def draft(folder: Path, kind: str) -> Path:
-            made = stack.enter_context(atomic_folder(folder, kind))
+            made = stack.enter_context(output_folder(folder, kind, inputs))
             write_json(made / "about.json", {"format_version": FORMAT_VERSION, "kind": kind})
             return made
 
@@ -135,7 +139,6 @@ def measure(
         measurement.save(out)
 
     if report or sheet or plot:
-        from drysim.report.kit.page import save_figure
         from drysim.report.vision import page as pictures
 
         if report:
@@ -188,6 +191,7 @@ def train(
     """Train a UNet to find your pieces. With no --labels, SAM labels the photos."""
     from drysim import vision
     from drysim.cli.live import live_progress
+    from drysim.vision.networks import UNET_FILE
 
     def labelled(folder: Path, source: str) -> list[vision.Labelled]:
         if source == "sam":
@@ -196,6 +200,7 @@ def train(
 
     if val_labels and not val_photos:
         raise InputError("--val-labels needs --val-photos.")
+    UNET_FILE.kind.check(out, [encoder_weights, sam_weights])  # Before SAM labels the photos.
     taught = labelled(photos, labels)
     if val_photos:
         held_out = labelled(val_photos, val_labels or labels)

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 from drysim.io.toml import Table, check_format_version, read_toml, validate
 from drysim.kinetics.constants import (
     Constant,
@@ -29,6 +29,7 @@ from drysim.physics.moisture import dry_basis
 from drysim.physics.rate_law import CONDITIONS, GAS_CONSTANT
 
 FORMAT_VERSION = 1
+_FILE = FileKind("a material", signature=rb"\A# A drysim material\.")
 _BUILT_IN = Path(__file__).with_name("materials")
 _EFFECTS = {name: assumed(*condition.assumed_effect) for name, condition in CONDITIONS.items()}
 _GENERIC_ISOTHERM = Isotherm(
@@ -216,7 +217,7 @@ class Material(Table):
         return drawn
 
     def save(self, path: str | Path) -> None:
-        with atomic_file(Path(path)) as draft:
+        with _FILE.writing(path) as draft:
             draft.write_text(_as_toml(self), encoding="utf-8")
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from PIL import Image as pillow
 
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 from drysim.vision import Frame, Skipped, open_frames
 
 _JPEG_QUALITY = 95
+_FRAME_FILE = FileKind("a camera's frame")
 
 
 def shoot(camera: str, folder: Path, interval_s: float) -> Generator[Skipped | None, None, None]:
@@ -22,7 +23,7 @@ def shoot(camera: str, folder: Path, interval_s: float) -> Generator[Skipped | N
             continue
         # The frames' own clock is steady, whatever is done to the computer's meanwhile.
         started = started or time.time() - frame.time_s
-        with atomic_file(folder / _name(started + frame.time_s)) as draft:
+        with _FRAME_FILE.writing(folder / _name(started + frame.time_s)) as draft:
             pillow.fromarray(frame.image).save(draft, quality=_JPEG_QUALITY)
         yield None
 

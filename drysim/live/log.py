@@ -2,15 +2,17 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from drysim.errors import InputError
+from drysim.io.cache import cache_folder
+from drysim.io.output.scratch import can_write_in, check_writable, naming_a_full_disk
 from drysim.io.toml import check_format_version
 from drysim.live.pieces import short_digest
 
@@ -23,6 +25,7 @@ _MUST_MATCH = {
     "options": "another target",
 }
 _OPENING = json.dumps({"format_version": FORMAT_VERSION, "event": "start"})[:-1].encode()
+_EVERY_LINE = _OPENING.removesuffix(b'start"')
 _LONGEST_START = 1_000_000
 
 
@@ -56,15 +59,17 @@ class Log:
         if self.path is None:
             yield
             return
+        check_writable(self.path, self.path.parent)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         name = short_digest(str(self.path.resolve()))
-        lock = FileLock(user_cache_path("drysim", ensure_exists=True) / f"watch-{name}.lock")
+        locks = cache_folder() if can_write_in(cache_folder()) else tempfile.gettempdir()
+        lock = FileLock(Path(locks, f"watch-{name}.lock"))
         try:
             lock.acquire(blocking=False)
         except Timeout:
             raise InputError(f"Another watch is writing {self.path}. Stop it first.") from None
         try:
-            with self.path.open("a+b") as self._file:
+            with naming_a_full_disk(self.path), self.path.open("a+b") as self._file:
                 self._file.truncate(self._take_up(self._file, start))
                 yield
         finally:
@@ -120,10 +125,10 @@ class Log:
         self._remember(first)
         kept = len(head)
         for number, text in enumerate(file, 2):
-            if not text.endswith(b"\n"):
+            if not text.endswith(b"\n") and _EVERY_LINE.startswith(text[: len(_EVERY_LINE)]):
                 break
             try:
-                if text.strip():
+                if text.strip() or not text.endswith(b"\n"):
                     self._remember(json.loads(text))
             except (ValueError, KeyError, TypeError):
                 raise InputError(

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from drysim.errors import InputError
-from drysim.io.output import check_file_name
 from drysim.io.toml import validate
 from drysim.live.forecasts import Forecasts
 from drysim.live.log import Log
@@ -61,8 +60,8 @@ def watch(
         raise InputError("--until-ready needs a readiness model or a moisture model.")
     if idle_s is not None and not idle_s > 0:
         raise InputError(f"--idle-s must be a positive number of seconds, not {idle_s:g}.")
-    if out:
-        check_file_name(out := Path(out), ".jsonl", ".ndjson")
+    if out and ((out := Path(out)).is_dir() or out.suffix.lower() not in (".jsonl", ".ndjson")):
+        raise InputError(f"Cannot write to '{out}'. Name a file ending in .jsonl or .ndjson.")
     named = str(source) if isinstance(source, str | os.PathLike) else None
     is_camera = named is not None and camera_number(named) is not None
     path = Path(named or "frames").resolve()

@@ -1,6 +1,5 @@
 """Where a watch's frames come from. Each source is a stream of what the watch must do next."""
 
-import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, nullcontext
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drysim.errors import DrysimError, InputError
+from drysim.io.output import scratch_folder
 from drysim.live.camera import shoot
 from drysim.live.log import Log
 from drysim.progress import Step
@@ -83,7 +83,7 @@ def from_folder(folder: GrowingFolder, once: bool, idle_s: float | None) -> Sour
 
 def from_camera(camera: str, keep: Path | None, interval_s: float, once: bool) -> Source:
     def items(log: Log, rewind: Rewind) -> Items:
-        with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="drysim-") as home:
+        with nullcontext(keep) if keep else scratch_folder() as home:
             folder = GrowingFolder(Path(home))
             if not log.resumed and keep and keep.exists() and any(map(is_photo, keep.iterdir())):
                 raise InputError(

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from platformdirs import user_cache_path
 
 from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.cache import cache_folder
 from drysim.ml.conformal import calibrate
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
@@ -69,7 +69,7 @@ def train(
 def resumable(*identity: object) -> Iterator[Path]:
     """A folder in the user's cache for one job's unfinished work. It goes when the job is done."""
     key = hashlib.sha256(ascii((__version__, identity)).encode()).hexdigest()
-    folder = user_cache_path("drysim") / "unfinished" / key[:32]
+    folder = cache_folder() / "unfinished" / key[:32]
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
 

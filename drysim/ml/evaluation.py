@@ -13,7 +13,7 @@ import pandas as pd
 
 from drysim.cluster import as_finished, executor
 from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.cache import load_arrays, store_arrays
 from drysim.ml.cross_validation import INNER_FOLDS, fit_model, resumable
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.forecaster import Context
@@ -223,18 +223,19 @@ def _run(
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each job's index and result, from `folder` if an earlier attempt finished it."""
     files = [folder / f"{index}.npz" for index in range(len(jobs))]
-    to_do = [index for index, file in enumerate(files) if not file.exists()]
-    for index in sorted(set(range(len(jobs))) - set(to_do)):
-        with np.load(files[index]) as stored:
-            yield index, dict(stored)
+    to_do = []
+    for index, file in enumerate(files):
+        if stored := load_arrays(file):
+            yield index, stored
+        else:
+            to_do.append(index)
     step = Step(
         "Training and scoring", f"{len(to_do)} fits to do", len(jobs) - len(to_do), len(jobs)
     )
     progress(step)
     with executor(workers, scheduler, jobs=len(to_do)) as pool:
         for turn, result in as_finished(pool, _score, [jobs[index] for index in to_do]):
-            with atomic_file(files[to_do[turn]]) as draft:
-                np.savez(draft, **result)
+            store_arrays(files[to_do[turn]], result)
             step = replace(step, done=step.done + 1, detail=f"{step.done + 1} of {len(jobs)} fits")
             progress(step)
             yield to_do[turn], result

@@ -11,6 +11,7 @@ import xarray as xr
 
 from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.output import FileKind
 from drysim.io.tables.writing import write_table
 from drysim.io.toml import validate
 from drysim.ml.conformal import LEVELS, half_width
@@ -36,6 +37,10 @@ _HOW_TO_GIVE = {
     "load": "load_kg",
 }
 
+PREDICTION_FILE = FileKind(
+    "a prediction", (".csv",), rb"\Abatch,piece,.*_low,.*_high", sidecars=(".outlook.csv",)
+)
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -59,8 +64,9 @@ class Prediction:
 
     def save(self, path: str | Path) -> None:
         """Write the table as CSV, and the outlook beside it as NAME.outlook.csv."""
-        write_table(self.table, Path(path))
-        write_table(self.outlook, Path(path).with_suffix(".outlook.csv"))
+        with PREDICTION_FILE.writing(path) as draft:
+            write_table(self.table, draft)
+            write_table(self.outlook, draft.with_suffix(".outlook.csv"))
 
 
 @dataclass(eq=False)

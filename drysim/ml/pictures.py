@@ -88,7 +88,8 @@ def new_encoder(name: str, pretrained: bool = True) -> Any:
     except Exception as error:  # The hub's client has no one base for its network errors.
         raise DrysimError(
             f"Cannot get the weights of '{name}' from the Hugging Face hub "
-            f"({type(error).__name__}). Check the name and the connection."
+            f"({type(error).__name__}). Check the name, the connection, and that HF_HOME can be "
+            "written to."
         ) from error
 
 

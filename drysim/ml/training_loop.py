@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from drysim.errors import DrysimError, InputError
-from drysim.io.output import atomic_file
+from drysim.io.cache import load_arrays, store_arrays
 from drysim.ml.forecaster import Context, NetworkOptions
 from drysim.progress import Step
 
@@ -79,7 +77,7 @@ def fit_network(
     per_epoch = options.epoch_samples or train.count
     size = min(options.batch_size, train.count)
     steps = math.ceil(per_epoch / size)
-    checkpoint = context.checkpoint / f"{name}.safetensors" if context.checkpoint else None
+    checkpoint = context.checkpoint / f"{name}.npz" if context.checkpoint else None
 
     def held_out_loss() -> float:
         with torch.inference_mode():
@@ -92,8 +90,8 @@ def fit_network(
         network = build().to(device)
         learning = [weight for weight in network.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(learning, weight_decay=options.weight_decay, fused=True)
-        if checkpoint and checkpoint.exists():
-            state, best = _resume(checkpoint, network, optimiser)
+        if checkpoint and (stored := load_arrays(checkpoint)):
+            state, best = _resume(stored, network, optimiser)
         else:
             state, best = {"epoch": 0, "best_epoch": 0, "least": held_out_loss()}, _copy(network)
         saved_at = time.monotonic()
@@ -155,23 +153,22 @@ def _save(
     path: Path, network: nn.Module, optimiser: Any, best: Tensors, state: dict[str, Any]
 ) -> None:
     parts = {"now": _copy(network), "best": best, **optimiser.state_dict()["state"]}
-    tensors = {
-        f"{part}/{key}": value.cpu().contiguous()
+    arrays = {
+        f"{part}/{key}": value.cpu().numpy()
         for part, values in parts.items()
         for key, value in values.items()
     }
-    with atomic_file(path) as draft:
-        save_file(tensors, draft, {"state": json.dumps(state)})
+    store_arrays(path, arrays | {"state": np.array(json.dumps(state))})
 
 
-def _resume(path: Path, network: nn.Module, optimiser: Any) -> tuple[dict[str, Any], Tensors]:
+def _resume(stored: Weights, network: nn.Module, optimiser: Any) -> tuple[dict[str, Any], Tensors]:
+    state = json.loads(stored.pop("state").item())
     parts: dict[str, Tensors] = {}
-    for name, value in load_file(path).items():
+    for name, value in stored.items():
         part, key = name.split("/")
-        parts.setdefault(part, {})[key] = value
+        parts.setdefault(part, {})[key] = torch.tensor(value)
     network.load_state_dict(parts.pop("now"))
     best = parts.pop("best")
     moments = {int(index): values for index, values in parts.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    with safe_open(path, "pt") as file:
-        return json.loads(file.metadata()["state"]), best
+    return state, best

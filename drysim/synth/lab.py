@@ -16,7 +16,7 @@ from drysim.cfd.results import run as run_folder
 from drysim.cfd.results.run import Run
 from drysim.chamber.file import FILE_NAME
 from drysim.errors import InputError
-from drysim.io.output import atomic_folder
+from drysim.io.output import output_folder
 from drysim.io.toml import Table, validate
 from drysim.progress import Progress, Step, silent
 from drysim.synth import baking, hidden
@@ -76,7 +76,7 @@ def write_lab(
     design = Design(food, [r if isinstance(r, Run) else Run(r) for r in given], chosen.seed)
     plan = design.plan(chosen.conditions, chosen.batches, chosen.fresh)
     folder = Path(out).expanduser()
-    with atomic_folder(folder, FOLDER_KIND) as draft:
+    with output_folder(folder, FOLDER_KIND, [run.folder for run in design.runs]) as draft:
         records = []
         for done, batch in enumerate(plan):
             progress(Step("Simulating and photographing", f"batch {batch.name}", done, len(plan)))

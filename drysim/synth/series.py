@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.output import output_folder, write_json
 from drysim.synth.rendering import Piece, Scene, Shot
 from drysim.vision.images import write_image
 from drysim.vision.masks import Box
@@ -70,7 +70,7 @@ def timelapse(
 
 def write_timelapse(folder: str | Path, shots: Iterator[Shot], interval_s: int = 400) -> Path:
     """Write `photos/`, named by their time, and `masks/`. Returns the folder of photos."""
-    with atomic_folder(Path(folder), "simulated time-lapse") as draft:
+    with output_folder(Path(folder), "simulated time-lapse") as draft:
         for name in ("photos", "masks"):
             (draft / name).mkdir()
         for index, shot in enumerate(shots):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from drysim.io.output import atomic_file, check_file_name, write_json
+from drysim.io.output import FileKind, write_json
 from drysim.io.tables.writing import as_text
 from drysim.vision.frames import Skipped
 from drysim.vision.texture import MEASURES
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+FEATURES_FILE = FileKind(
+    "a table of features",
+    (".csv",),
+    rb'\Apiece,time_s,frame,x_px,y_px,area_px,|\A{\s+"format_version": 1,\s+"frames"',
+    sidecars=(".about.json",),
+)
 _GREY_CHROMA = 5
 COLUMNS = {
     "x_px": "px",
@@ -131,9 +137,7 @@ class Measurement:
 
     def save(self, path: str | Path) -> None:
         """Write the table as CSV, and the summary beside it as NAME.about.json."""
-        path = Path(path)
-        check_file_name(path, ".csv")
         table = self.table.round(dict.fromkeys(COLUMNS, 6) | {"time_s": 6})
-        with atomic_file(path) as draft:
+        with FEATURES_FILE.writing(path) as draft:
             as_text(table.astype({"doubtful": int})).to_csv(draft, index=False, errors="replace")
             write_json(draft.with_suffix(".about.json"), self.summary())

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 from drysim.errors import DrysimError, InputError
 from drysim.extras import require_extra
+from drysim.io.model_files import ModelFile
 
 if TYPE_CHECKING:
     import torch
+
+UNET_FILE = ModelFile("drysim_unet", 1, "drysim vision train")
 
 
 def require_ml(purpose: str) -> None:
@@ -34,7 +37,7 @@ def weights_file(name: str | Path) -> Path:
     except Exception as error:  # The hub's client has no one base for its network errors.
         raise DrysimError(
             f"Cannot download '{name}' from the Hugging Face hub ({type(error).__name__}). Check "
-            "the name and the connection, or give a file with --weights."
+            "the name, the connection and that HF_HOME can be written to, or give --weights."
         ) from error
 
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.output import FileKind
 from drysim.vision.features import crop_span, masked_crop
 from drysim.vision.images import SUFFIXES, write_image
 from drysim.vision.masks import Image, paint, shrunk
 from drysim.vision.measuring import Measured
 
 _THUMBNAIL_SIDE = 640
+_CROP_FILE, _MASK_FILE = FileKind("a crop"), FileKind("a mask")
 
 
 @dataclass
@@ -32,24 +34,28 @@ class CropWriter:
     def __call__(self, measured: Measured) -> None:
         self._frames += 1
         for piece, mask in measured.masks.items():
+            is_new = piece not in self._spans
             span = self._spans.setdefault(piece, crop_span(mask))
-            file = self.folder / f"piece_{piece:03d}" / f"frame_{self._frames:06d}.png"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            write_image(file, masked_crop(measured.frame.image, mask, self.size, span))
+            file = Path(self.folder, f"piece_{piece:03d}", f"frame_{self._frames:06d}.png")
+            with _CROP_FILE.writing(file, tidy=is_new) as draft:
+                write_image(draft, masked_crop(measured.frame.image, mask, self.size, span))
 
 
-@dataclass(frozen=True)
+@dataclass
 class MaskWriter:
     """Writes a 16-bit PNG of piece numbers for each frame, named so that `train` can pair it."""
 
     folder: Path
+    _frames: int = 0
 
     def __call__(self, measured: Measured) -> None:
         name = Path(measured.frame.name)
         stem = name.stem if name.suffix.lower() in SUFFIXES else name.name
         labels = paint(measured.masks, measured.frame.image.shape)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        write_image(self.folder / f"{stem}_mask.png", labels.astype(np.uint16))
+        self._frames += 1
+        file = Path(self.folder, f"{stem}_mask.png")
+        with _MASK_FILE.writing(file, tidy=self._frames == 1) as draft:
+            write_image(draft, labels.astype(np.uint16))
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,11 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.io.output import check_file_name
 from drysim.progress import Progress, Step, silent
 from drysim.vision.images import list_photos
 from drysim.vision.labelled import Labelled
 from drysim.vision.masks import Image, paint, shrunk
-from drysim.vision.networks import mixed_precision, require_ml
+from drysim.vision.networks import UNET_FILE, mixed_precision, require_ml
 from drysim.vision.scoring import score
 from drysim.vision.segmenters import make_segmenter
 
@@ -86,7 +85,9 @@ def train(
     out = Path(out)
     if steps < 1 or not minutes > 0 or not 0 <= seed < 2**32:
         raise InputError("--steps and --minutes must be above 0, and --seed from 0 to 4294967295.")
-    check_file_name(out, ".safetensors")
+    if out.suffix.lower() != ".safetensors":
+        raise InputError(f"Cannot write to '{out}'. Name a file ending in .safetensors.")
+    out = UNET_FILE.kind.check(out, [encoder_weights])
     if shared := {p.photo.resolve() for p in photos} & {p.photo.resolve() for p in validation}:
         raise InputError(f"{shared.pop()} is given for both training and validation. Keep one.")
     require_ml("Training")

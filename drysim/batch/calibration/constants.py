@@ -16,7 +16,7 @@ from drysim.batch.product.records import Prepared, prepare_product
 from drysim.batch.product.steady_air import half_time
 from drysim.batch.schedule import HOUR
 from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 from drysim.io.toml import Table, check_format_version, read_toml, validate
 from drysim.kinetics.constants import Lower
 from drysim.kinetics.material import Material
@@ -26,6 +26,7 @@ FORMAT_VERSION = 1
 FILE_NAME = "calibration.toml"
 DEVIATIONS = 1.645
 """From the middle of a 90 % interval to its end."""
+_FILE = FileKind("a calibration", signature=rb"\A# A drysim calibration\.")
 _SAME_MATERIAL = 0.02
 _PREAMBLE = "# A drysim calibration. Intervals are 90 %. See drysim's docs/calibration.md.\n"
 
@@ -132,7 +133,7 @@ class Calibration(Table):
         return validate(cls, content, path)
 
     def save(self, file: str | PathLike[str]) -> None:
-        with atomic_file(Path(file).expanduser()) as draft:
+        with _FILE.writing(file) as draft:
             content = tomli_w.dumps(self.model_dump(exclude_none=True, exclude={"correlation"}))
             # On one line, which tomli-w would spread over one for each number.
             correlation = f"correlation = {json.dumps(self.correlation)}\n"

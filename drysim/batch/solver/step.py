@@ -11,6 +11,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.batch.product.step import commit, exchange, inlined, prepare
+from drysim.io.compiled import compiled
 from drysim.physics import air
 
 HEAT, VAPOUR = 0, 1
@@ -219,7 +220,7 @@ def _learn(
             inverse[row, column] += weight * (before[column] - after[column])
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def march(
     system: System,
     places: Any,
@@ -276,7 +277,7 @@ def first_guess(temperature: float, ratio: float, local: int) -> Array:
     return np.repeat([temperature, ratio * _KELVIN_PER_RATIO], local)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def dry_alone(
     places: Any,
     table: Array,

@@ -4,7 +4,6 @@ A sparse factorisation takes minutes on a fine mesh. Here every pass over the ma
 columns: Gauss-Seidel sweeps and a coarse correction, inside BiCGStab.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -13,13 +12,14 @@ from scipy.sparse.linalg import splu
 
 from drysim.arrays import Array
 from drysim.errors import SolverError
+from drysim.io.compiled import compiled
 
 _COARSE_CELLS = 5_000
 _TOLERANCE = 1e-6
 _MAX_ITERATIONS = 400
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _sweep_both_ways(
     starts: NDArray, columns: NDArray, values: Array, right: Array, x: Array
 ) -> None:

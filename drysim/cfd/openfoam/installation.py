@@ -11,10 +11,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from drysim.errors import SolverError
+from drysim.io.cache import cache_folder
+from drysim.io.output import scratch_folder
+from drysim.io.output.scratch import can_write_in
 from drysim.progress import Progress, Step, silent
 
 SOLVER = "buoyantBoussinesqSimpleFoam"
@@ -72,10 +74,6 @@ class Installation:
         return words + program
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("DRYSIM_CACHE") or platformdirs.user_cache_dir("drysim")).absolute()
-
-
 def _own_prefix() -> Path:
     return cache_folder() / f"openfoam-{VERSION}"
 
@@ -85,10 +83,10 @@ def plain_links(**targets: Path) -> Iterator[Path]:
     """A folder of links to `targets`. OpenFOAM refuses paths with spaces, quotes and the like."""
     parent = tempfile.gettempdir()
     parent = parent if re.fullmatch(r"[\w/.-]+", parent, re.ASCII) else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="drysim-", dir=parent) as folder:
+    with scratch_folder(parent) as folder:
         for name, target in targets.items():
-            Path(folder, name).symlink_to(target.resolve())
-        yield Path(folder)
+            (folder / name).symlink_to(target.resolve())
+        yield folder
 
 
 def _examined(root: Path, origin: str, *, sourced: bool = False) -> Installation:
@@ -156,6 +154,11 @@ def _install(progress: Progress) -> Installation:
     from drysim.cfd.openfoam.download import install_from_conda_forge
 
     prefix, stage = _own_prefix(), f"Installing OpenFOAM v{VERSION}"
+    if not can_write_in(prefix.parent):
+        raise SolverError(
+            f"OpenFOAM cannot be installed into {prefix.parent}, which is read-only. Set "
+            "DRYSIM_CACHE to a folder with 2 GB free, or DRYSIM_OPENFOAM to an installation."
+        )
     prefix.parent.mkdir(parents=True, exist_ok=True)
     progress(Step(stage, "once only"))
     with FileLock(prefix.with_suffix(".lock")):

@@ -21,6 +21,7 @@ from drysim.chamber import Chamber, Geometry
 from drysim.chamber.file import FILE_NAME
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError
+from drysim.io.netcdf import read_netcdf, write_netcdf
 from drysim.io.output import write_json
 from drysim.io.toml import check_format_version
 from drysim.regions import Regions, find_regions
@@ -157,13 +158,8 @@ class Run:
         return label_at(self.trays["region"], tray, x, z)
 
     def _load(self, name: str) -> xr.Dataset:
-        try:
-            return xr.load_dataset(self.folder / name, engine="netcdf4")
-        except OSError as error:
-            raise InputError(
-                f"Cannot read {self.folder / name}: {error.strerror}. Run 'drysim cfd run' again "
-                "with --force."
-            ) from None
+        command = "drysim cfd import" if self.imported else "drysim cfd run"
+        return read_netcdf(self.folder / name, command)
 
 
 def describe_flow(mesh: Mesh, flow: Flow) -> tuple[dict[str, xr.Dataset], Regions | None]:
@@ -209,11 +205,8 @@ def store_run(
         "comment": "Simulated. y is up, and the origin is at the centre of the floor.",
     }
     for name, data in stored.items():
-        packed = {"zlib": True, "complevel": 1}
-        encoding = {variable: packed for variable in data.data_vars if data[variable].size}
-        data.assign_attrs(attributes | provenance | data.attrs).to_netcdf(
-            folder / name, engine="netcdf4", encoding=encoding
-        )
+        data = data.assign_attrs(attributes | provenance | data.attrs)
+        write_netcdf(data, folder / name, packed=True)
     chambers.save(chamber, folder / FILE_NAME)
     summary = {"format_version": FORMAT_VERSION, "name": chamber.name} | facts
     summary |= {"regions": regions.table() if regions else [], "provenance": provenance}

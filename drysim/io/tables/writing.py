@@ -6,8 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from drysim.io.output import atomic_file, check_file_name
-
 _FORMULA = re.compile(r"^(?=\s*[-=+@])")
 
 
@@ -22,7 +20,5 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**names.replace(_FORMULA.pattern, "'", regex=True))
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    check_file_name(path, ".csv")
-    with atomic_file(path) as draft:
-        as_text(table).to_csv(draft, index=False, float_format="%.8g", errors="replace")
+def write_table(table: pd.DataFrame, draft: Path) -> None:
+    as_text(table).to_csv(draft, index=False, float_format="%.8g", errors="replace")

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
 from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.cache import cache_folder, load_arrays, store_arrays
 from drysim.io.tables import words
 from drysim.ml.experiment.dataset import FEATURES
 from drysim.ml.experiment.description import Photos
@@ -37,13 +36,9 @@ def remembered(source: Path, photos: Photos, what: str, make: Callable[[], Array
     files += [Path(photos.weights)] if photos.weights and Path(photos.weights).exists() else []
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
     key = hashlib.sha256(ascii((__version__, what, photos, stamps)).encode()).hexdigest()
-    path = user_cache_path("drysim") / "series" / f"{key[:32]}.npz"
-    if path.exists():
-        with np.load(path) as stored:
-            return dict(stored)
-    arrays = make()
-    with atomic_file(path) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
+    path = cache_folder() / "series" / f"{key[:32]}.npz"
+    if not (arrays := load_arrays(path)):
+        store_arrays(path, arrays := make())
     return arrays
 
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from drysim import chamber as chambers
 from drysim.cfd.cases import CaseLike
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file, spelling
+from drysim.chamber.file import case_name, find_chamber_file, source_files, spelling
 from drysim.chamber.grid import LEVELS
 from drysim.errors import InputError, suggest
 from drysim.io.toml import Table, check_format_version, read_toml, validate
@@ -83,6 +83,7 @@ class Study:
     batch_from: Path
     """The folder that the batch's paths count from."""
     default_folder: Path
+    inputs: list[Path | None]
 
     @classmethod
     def read(cls, source: CaseLike, arguments: Mapping[str, Any]) -> "Study":
@@ -114,7 +115,9 @@ class Study:
             name = "chamber" if isinstance(case, Chamber) else case_name(find_chamber_file(case))
             folder = Path("sweeps", name)
         batch_from = file.parent if file and "batch" not in given else Path()
-        return cls(where, tables, chamber, settings, fixed, batch_from, folder)
+        return cls(
+            where, tables, chamber, settings, fixed, batch_from, folder, [file, *source_files(case)]
+        )
 
 
 def _sweep_file(source: CaseLike, *, has_settings: bool) -> tuple[Path | None, dict[str, Any]]:

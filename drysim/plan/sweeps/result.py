@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from drysim import chamber as chambers
 from drysim.cfd.results.run import REPORT, SUMMARY, Run
 from drysim.chamber import Chamber
 from drysim.errors import InputError
+from drysim.io.netcdf import read_netcdf
 from drysim.io.toml import check_format_version
 
 FORMAT_VERSION = 1
@@ -30,15 +30,15 @@ class Sweep:
             version, self.best = self.summary["format_version"], self.summary["best"]
             """The first design by `rank_by` that keeps the limits; None if there is none."""
             check_format_version(version, FORMAT_VERSION, self.folder / SUMMARY)
-            self.data = xr.load_dataset(self.folder / DATA, engine="netcdf4")
+            self.data = read_netcdf(self.folder / DATA, "drysim cfd sweep")
             """Every figure by `design`, with the settings as coordinates."""
             self.confirmation = (
-                xr.load_dataset(self.folder / CONFIRMATION, engine="netcdf4")
+                read_netcdf(self.folder / CONFIRMATION, "drysim cfd sweep")
                 if self.summary["confirmation"]
                 else None
             )
             """The same for the baseline and the best design on the finer mesh, if asked for."""
-        except (OSError, json.JSONDecodeError, KeyError, TypeError):
+        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             raise InputError(
                 f"{folder} is not a finished sweep. Make one with 'drysim cfd sweep FILE'."
             ) from None
@@ -75,10 +75,13 @@ class Sweep:
     def chamber(self, design: int | None = None) -> Chamber:
         """A design's chamber; by default the best one's."""
         design = self.best if design is None else design
-        name = f"{self.summary['name']}, design {design}" if design else self.summary["name"]
-        return self.run(design).chamber.model_copy(update={"name": name})
+        return named_chamber(self.run(design), self.summary["name"], design)
 
     def save(self, file: str | PathLike[str], design: int | None = None) -> Path:
         """Write a design, by default the best, as a chamber file."""
         chambers.save(self.chamber(design), path := Path(file).expanduser())
         return path
+
+
+def named_chamber(run: Run, name: str, design: int | None) -> Chamber:
+    return run.chamber.model_copy(update={"name": f"{name}, design {design}" if design else name})

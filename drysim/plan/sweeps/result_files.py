@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from drysim.cfd.results.run import SUMMARY
-from drysim.io.output import atomic_file, write_json
+from drysim import chamber as chambers
+from drysim.cfd.results.run import REPORT, SUMMARY, Run
+from drysim.io.netcdf import write_netcdf
+from drysim.io.output import output_folder, write_json
 from drysim.plan.sweeps import result
 from drysim.plan.sweeps.designs import FAN_LAW
 from drysim.plan.sweeps.effects import main_effects
 from drysim.plan.sweeps.figures import FIGURES, OBJECTIVES
 from drysim.plan.sweeps.file import Study
 from drysim.plan.sweeps.ranking import Judged, ranked_dataset
+from drysim.plan.sweeps.store import KIND, Store
 from drysim.report.sweep.page import write_design_table, write_sweep_report
 from drysim.version import __version__
 
@@ -59,20 +62,17 @@ def write_sweep(
         "warnings": remarked.flow.get("warnings", []) + remarked.batch.get("warnings", []),
         "assumptions": _assumptions(study, judged, remarked),
     }
-    # The summary goes first and comes back last, so a folder never opens with mixed results.
-    for name in (SUMMARY, result.CONFIRMATION, result.BEST):
-        (folder / name).unlink(missing_ok=True)
-    for name, dataset in ((result.DATA, data), (result.CONFIRMATION, finer)):
-        if dataset is not None:
-            with atomic_file(folder / name) as draft:
-                dataset.to_netcdf(draft, engine="netcdf4")
-    write_json(folder / SUMMARY, summary)
-    sweep = result.Sweep(folder)
-    if best is not None:
-        sweep.save(sweep.best_file)
-    write_design_table(folder / result.TABLE, summary)
-    write_sweep_report(sweep.report, summary, data, finer)
-    return sweep
+    with output_folder(folder, KIND, study.inputs) as draft:
+        for name, dataset in ((result.DATA, data), (result.CONFIRMATION, finer)):
+            if dataset is not None:
+                write_netcdf(dataset, draft / name)
+        write_json(draft / SUMMARY, summary)
+        if best is not None:
+            run = Run(Store(folder).place(judged[best].design.key))
+            chambers.save(result.named_chamber(run, study.chamber.name, best), draft / result.BEST)
+        write_design_table(draft / result.TABLE, summary)
+        write_sweep_report(draft / REPORT, summary, data, finer)
+    return result.Sweep(folder)
 
 
 def _dataset(study: Study, judged: Mapping[int, Judged]) -> xr.Dataset:

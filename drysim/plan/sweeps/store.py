@@ -1,16 +1,12 @@
 """A sweep's folder, which keeps every design that was ever solved in it."""
 
 import json
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from drysim.errors import InputError
-from drysim.io.output import atomic_folder, check_replaceable, mark_folder, write_json
+from drysim.io.output import output_folder, write_json
 from drysim.io.toml import check_format_version
 from drysim.plan.sweeps.result import DESIGNS
 from drysim.plan.sweeps.work import RUN_FILES, Outcome
@@ -25,23 +21,6 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        if not check_replaceable(self.folder, KIND):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            mark_folder(self.folder, KIND)
-        lock = FileLock(self.folder / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another drysim is writing {self.folder}. Wait, or choose another --out."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def flow(self, key: str) -> dict[str, Any] | None:
         folder = self.place(key)
@@ -58,8 +37,7 @@ class Store:
     def keep(self, key: str, recipe: str, outcome: Outcome) -> None:
         folder = self.place(key)
         if outcome.flow:
-            shutil.rmtree(folder, ignore_errors=True)  # a damaged one
-            with atomic_folder(folder, "design") as draft:
+            with output_folder(folder, "design") as draft:
                 for name in RUN_FILES if outcome.files else ():
                     (draft / name).write_bytes(outcome.files[name])
                 _write(draft / _FLOW, outcome.flow)
@@ -86,8 +64,10 @@ def _read(file: Path) -> dict[str, Any] | None:
     try:
         content = json.loads(file.read_bytes())
         version = content["format_version"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except FileNotFoundError:
         return None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file} is damaged. Delete it, and run the sweep again.") from None
     check_format_version(version, FORMAT_VERSION, file)
     return content
 

@@ -12,7 +12,7 @@ from drysim.cfd.results.run import FIELDS, RESPONSE, SUMMARY, TRAYS, Run, write_
 from drysim.cfd.steady_run import record
 from drysim.chamber import Chamber
 from drysim.chamber.file import FILE_NAME
-from drysim.cluster import scratch_folder
+from drysim.cluster import job_folder
 from drysim.errors import DrysimError, InputError, SolverError
 from drysim.plan.sweeps.figures import air_figures
 from drysim.plan.sweeps.recipe import Recipe
@@ -55,7 +55,7 @@ def evaluate(job: Job) -> Outcome:
         raise DrysimError(
             f"A worker has drysim {__version__}, not {job.version}. Install the same."
         )
-    with scratch_folder() as folder:
+    with job_folder() as folder:
         for name, content in job.files.items():
             (folder / name).write_bytes(content)
         flow = None if job.files else _solve(job, folder)

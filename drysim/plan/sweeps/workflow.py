@@ -14,7 +14,7 @@ from drysim.batch import Dryer
 from drysim.cfd.cases import CaseLike
 from drysim.cfd.openfoam import installation
 from drysim.errors import InputError, SolverError
-from drysim.io.output import check_replaceable
+from drysim.io.output import check_folder, claimed_folder
 from drysim.plan.sweeps.designs import Design, fingerprint, make_designs, on_mesh
 from drysim.plan.sweeps.file import Study
 from drysim.plan.sweeps.ranking import TAKEN_NAMES, Judged, ranked_dataset
@@ -39,13 +39,13 @@ def run_sweep(
     if taken := [setting.name for setting in study.settings if setting.name in TAKEN_NAMES]:
         raise InputError(f"{study.source}: '{taken[0]}' is the name of a result. Choose another.")
     tables, store = study.tables, Store(Path(out or study.default_folder).expanduser())
-    check_replaceable(store.folder, KIND)
+    check_folder(store.folder, KIND, study.inputs)
     cube = fingerprint([tables.vary, tables.tied, tables.choices, tables.seed])
     sizes = store.grown_through(tables.samples or (), cube)
     progress(Step("Checking the designs"))
     designs, recipe = make_designs(study, sizes), Recipe.of(study)
 
-    with store.claimed():
+    with claimed_folder(store.folder, KIND):
         store.remember(sizes, cube)
         with ExitStack() as stack:
             solver = _Solver(store, recipe, progress)

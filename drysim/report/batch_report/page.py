@@ -9,7 +9,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from drysim.batch import Batch
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.netcdf import write_netcdf
+from drysim.io.output import output_folder, write_json
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.plan import Plan
 from drysim.plan.goals import Score
@@ -144,8 +145,8 @@ def write_batch(
     others: dict[str, Batch] | None = None,
 ) -> None:
     """Write `batch.nc`, `batch.csv`, `summary.json` and `report.html`."""
-    with atomic_folder(folder, KIND) as draft:
-        batch.data.to_netcdf(draft / "batch.nc", engine="netcdf4")
+    with output_folder(folder, KIND) as draft:
+        write_netcdf(batch.data, draft / "batch.nc")
         table = batch.data.drop_vars("product").to_dataframe(["time", "tray", "zone"])
         units = {name: batch.data[name].attrs.get("units", "1") for name in ("time", *table)}
         names = {name: name if unit == "1" else f"{name} ({unit})" for name, unit in units.items()}

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from drysim.batch.calibration.constants import FILE_NAME
 from drysim.batch.calibration.fit import CalibrationFit
 from drysim.batch.schedule import HOUR
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.output import output_folder, write_json
 from drysim.measurements.quantities import ENERGY, HEATER_ENERGY
 from drysim.report.calibration import text
 from drysim.report.kit.page import new_figure, plain, write_page
@@ -43,7 +43,7 @@ def fit_figure(fit: CalibrationFit) -> Figure:
 
 
 def write_calibration(folder: Path, fit: CalibrationFit) -> None:
-    with atomic_folder(folder, KIND) as draft:
+    with output_folder(folder, KIND) as draft:
         fit.save(draft / FILE_NAME)
         write_json(draft / "summary.json", fit.summary)
         write_page(

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 from scipy.cluster.hierarchy import dendrogram
 
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.netcdf import write_netcdf
+from drysim.io.output import output_folder, write_json
 from drysim.regions import Regions
 from drysim.report.cfd.field_maps import map_grid, spread_over
 from drysim.report.cfd.run_text import region_table
@@ -101,9 +102,9 @@ def write_regions(regions: Regions, folder: Path, title: str, converged: bool) -
         "regions": regions.table(),
         "patches": regions.table("patch"),
     }
-    with atomic_folder(folder, KIND) as draft:
+    with output_folder(folder, KIND) as draft:
         data = regions.data.assign_attrs(title=title, format_version=1, converged=int(converged))
-        data.to_netcdf(draft / "regions.nc", engine="netcdf4")
+        write_netcdf(data, draft / "regions.nc")
         write_json(draft / "regions.json", summary)
         for name in ("maps", "dendrogram"):
             save_figure(section[name], draft / f"{name}.png")

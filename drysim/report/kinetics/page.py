@@ -4,7 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.output import output_folder, write_json
 from drysim.kinetics.grouping import unique_names
 from drysim.kinetics.study import Study
 from drysim.report.kinetics.figures import study_figures
@@ -31,7 +31,7 @@ def write_study(
 ) -> None:
     """Write everything to `folder`, which must be new, empty or from an earlier fit."""
     tables = tables or study_tables(study)
-    with atomic_folder(Path(folder), FOLDER_KIND) as draft, warnings.catch_warnings():
+    with output_folder(Path(folder), FOLDER_KIND) as draft, warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes in figures, and whole in the tables.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         write_json(draft / "results.json", study_json(study, tables))

@@ -9,8 +9,7 @@ from typing import Any, BinaryIO
 import jinja2
 from matplotlib.figure import Figure
 
-from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.output import FileKind
 from drysim.version import __version__
 
 _DPI = 110
@@ -19,6 +18,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None}},
     "pdf": {},
 }
+FIGURE_FILE = FileKind("a figure", tuple(f".{kind}" for kind in _OPTIONS), rb"Matplotlib")
+PAGE_FILE = FileKind("a report", (".html", ".htm"), rb"<footer>Made by drysim ")
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
@@ -41,10 +42,8 @@ def _draw(figure: Figure, target: Path | BinaryIO, kind: str, dpi: int) -> None:
 
 
 def save_figure(figure: Figure, path: Path, dpi: int = 200) -> None:
-    if (kind := path.suffix.lower()[1:]) not in _OPTIONS:
-        raise InputError(f"Cannot draw to '{path.name}'. End its name in .{', .'.join(_OPTIONS)}.")
-    with atomic_file(path) as draft:
-        _draw(figure, draft, kind, dpi)
+    with FIGURE_FILE.writing(path) as draft:
+        _draw(figure, draft, path.suffix.lower()[1:], dpi)
 
 
 def _data_uri(picture: Figure | Path) -> str:
@@ -68,5 +67,5 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     )
     environment.filters["data_uri"] = _data_uri
     page = environment.get_template(template).render(version=__version__, **content)
-    with atomic_file(path) as draft:
+    with PAGE_FILE.writing(path) as draft:
         draft.write_text(page, encoding="utf-8")

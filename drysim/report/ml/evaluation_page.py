@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from drysim.io.output import atomic_folder, write_json
+from drysim.io.output import output_folder, write_json
 from drysim.io.tables.writing import write_table
 from drysim.report.kit.page import new_figure, plain, write_page
 from drysim.report.ml import text
@@ -30,7 +30,7 @@ _PIECES_SHOWN = {
 def write_evaluation(result: "Evaluation", folder: str | Path) -> None:
     headline = result.rows[result.rows["trial"] == result.trials[0]]
     about = {name: recipe.about for name, recipe in result.task.recipes.items()}
-    with atomic_folder(Path(folder), KIND) as draft:
+    with output_folder(Path(folder), KIND) as draft:
         write_json(draft / "summary.json", result.summary())
         write_table(result.scores.reset_index(), draft / "scores.csv")
         write_table(

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from drysim.io.output import atomic_file
 from drysim.report.kit.exports import write_csv
 from drysim.report.kit.page import new_figure, plain, write_page
 from drysim.report.kit.result_table import ResultTable
@@ -29,8 +28,7 @@ def write_design_table(file: Path, summary: Summary) -> None:
         }
         for row in summary["designs"]
     ]
-    with atomic_file(file) as draft:
-        write_csv(draft, ResultTable("designs", "Designs", records))
+    write_csv(file, ResultTable("designs", "Designs", records))
 
 
 def write_sweep_report(

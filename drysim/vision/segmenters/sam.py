@@ -6,10 +6,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from platformdirs import user_cache_path
 
 from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.io.cache import cache_folder
 from drysim.vision.colorimetry import to_lab
 from drysim.vision.masks import Box, Image, Mask, disc, largest_part, paint, rescaled, shrunk
 from drysim.vision.networks import weights_file
@@ -59,7 +59,7 @@ class SamSegmenter:
         min_quality = DEFAULT_QUALITY if min_quality is None else min_quality
         if not 0 <= min_quality <= 1:
             raise InputError(f"--min-quality must be from 0 to 1, not {min_quality:g}.")
-        folder = user_cache_path("drysim") / "sam-embeddings" if cache is True else cache or None
+        folder = cache_folder() / "sam-embeddings" if cache is True else cache or None
         self.model = SamModel(weights_file(weights or DEFAULT_WEIGHTS), folder)
         self.pieces, self.min_quality = pieces or PieceFilter(), min_quality
         self._points, self._boxes = list(points), [Box(*box) for box in boxes]

@@ -1,7 +1,9 @@
 """Segment Anything's ViT-B on a CPU: loading it, embedding a photo once, and answering prompts."""
 
 import hashlib
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,15 +12,13 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from segment_anything import sam_model_registry
 from segment_anything.modeling.image_encoder import window_partition, window_unpartition
 from torch.nn import functional
 
 from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.io.output import atomic_file
+from drysim.io.cache import load_arrays, store_arrays
 from drysim.vision.masks import Image
 from drysim.vision.networks import mixed_precision, read_weights
 
@@ -100,18 +100,16 @@ class SamModel:
         if self._cache is None:
             return self._encode(resized)
         key = hashlib.sha256(self._identity + repr(resized.shape).encode() + resized.tobytes())
-        file = self._cache / f"v{CACHE_VERSION}-{key.hexdigest()[:32]}.safetensors"
-        try:
-            tokens = load_file(file)["tokens"].clone()
-            file.touch()
-        except (OSError, SafetensorError):
-            tokens = self._encode(resized)
-            with atomic_file(file) as draft:
-                save_file({"tokens": tokens}, draft)
-            by_use = sorted(self._cache.glob("v*.safetensors"), key=lambda f: f.stat().st_mtime)
+        file = self._cache / f"v{CACHE_VERSION}-{key.hexdigest()[:32]}.npz"
+        if not (stored := load_arrays(file)):
+            store_arrays(file, stored := {"tokens": self._encode(resized).numpy()})
+        with suppress(OSError):
+            os.utime(file)
+            entries = self._cache.glob(f"v*-{'[0-9a-f]' * 32}.*")
+            by_use = sorted(entries, key=lambda entry: entry.stat().st_mtime)
             for old in by_use[:-CACHE_ENTRIES]:
-                old.unlink(missing_ok=True)
-        return tokens
+                old.unlink()
+        return torch.from_numpy(stored["tokens"])
 
     @torch.inference_mode()
     def _encode(self, resized: Image) -> torch.Tensor:

@@ -1,21 +1,15 @@
 """The peel paper's three networks, and the one file in which a trained one is kept."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
 
 from drysim.errors import InputError, suggest
-from drysim.io.output import atomic_file
-from drysim.io.toml import check_format_version
-from drysim.vision.networks import read_weights, weights_file
+from drysim.vision.networks import UNET_FILE, read_weights, weights_file
 
-FORMAT_VERSION = 1
 VARIANTS = ("vgg16", "vgg16-untrained", "plain")
 VGG_WEIGHTS = "timm/vgg16.tv_in1k"
 STRIDE = 16
@@ -99,30 +93,16 @@ def _vgg_encoder() -> nn.Sequential:
 
 
 def save_unet(network: UNet, path: Path, training: dict[str, Any]) -> None:
-    about = {"format_version": FORMAT_VERSION, "variant": network.variant, "size": network.size}
-    tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
-    with atomic_file(path) as draft:
-        save_file(tensors, draft, {"drysim_unet": json.dumps(about | {"training": training})})
-
-
-def read_about(path: Path) -> dict[str, Any]:
-    """What a model's file says of it: variant, size, and how it was trained."""
-    try:
-        with safe_open(path, "pt") as file:
-            about = json.loads(file.metadata()["drysim_unet"])
-        version = about["format_version"]
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError):
-        problem = "is not a model" if path.exists() else "does not exist. Give a model"
-        raise InputError(f"{path} {problem} made by drysim vision train.") from None
-    check_format_version(version, FORMAT_VERSION, path)
-    return about
+    arrays = {name: value.contiguous().numpy() for name, value in network.state_dict().items()}
+    about = {"variant": network.variant, "size": network.size, "training": training}
+    UNET_FILE.write(path, about, arrays)
 
 
 def load_unet(path: Path) -> UNet:
-    about = read_about(path)
+    about, arrays = UNET_FILE.read(path)
     try:
         network = UNet(about["variant"], about["size"])
-        network.load_state_dict(read_weights(path))
+        network.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
     except (KeyError, RuntimeError):
-        raise InputError(f"{path} is damaged. Train the model again.") from None
+        raise UNET_FILE.damaged(path) from None
     return network.eval()
