@@ -1,0 +1,82 @@
+"""Checks on the arguments of public functions. Each refuses with one `InputError`."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral
+from types import UnionType
+from typing import Any, get_args
+
+import numpy as np
+
+from drysim.arrays import Array
+from drysim.errors import InputError, suggest
+
+
+def check_numbers(
+    name: str,
+    values: Any,
+    low: float = -math.inf,
+    high: float = math.inf,
+    unit: str = "",
+    *,
+    above: bool = False,
+    missing: bool = False,
+) -> Array:
+    """`values` as floats, all finite and from `low` to `high`.
+
+    With `above` they may not equal `low`, and with `missing` they may be NaN.
+    """
+    try:
+        if values is None or isinstance(values, str | bool):
+            raise TypeError
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number or numbers, not {values!r:.60}.") from None
+    fine = np.isfinite(numbers) & (numbers > low if above else numbers >= low) & (numbers <= high)
+    if (wrong := ~fine & ~(missing & np.isnan(numbers))).any():
+        limits = f"{_limits(low, high, above)} {unit}".strip()
+        raise InputError(f"{name} must be {limits}, not {numbers[wrong][0]:g}.")
+    return numbers
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float = -math.inf,
+    high: float = math.inf,
+    unit: str = "",
+    *,
+    above: bool = False,
+) -> float:
+    """As `check_numbers`, for just one."""
+    if (number := check_numbers(name, value, low, high, unit, above=above)).size != 1:
+        raise InputError(f"{name} must be one number, not {number.size}.")
+    return number.item()
+
+
+def check_integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number, {_limits(low, high)}, not {value!r:.60}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """The one of `choices` that `value` names, in any letter case."""
+    for choice in choices:
+        if choice.casefold() == str(value).casefold():
+            return choice
+    raise InputError(f"There is no {name} '{value}'. {suggest(str(value), choices)}")
+
+
+def check_type(name: str, value: Any, kind: type | UnionType) -> None:
+    if not isinstance(value, kind):
+        wanted = " or ".join(each.__name__ for each in get_args(kind) or (kind,))  # type: ignore[union-attr]
+        raise InputError(f"{name} must be a {wanted}, not {type(value).__name__}.")
+
+
+def _limits(low: float, high: float, above: bool = False) -> str:
+    if high == math.inf:
+        return "finite" if low == -math.inf else f"{'above' if above else 'at least'} {low:.10g}"
+    if low == -math.inf:
+        return f"at most {high:.10g}"
+    return f"above {low:.10g}, up to {high:.10g}" if above else f"from {low:.10g} to {high:.10g}"
