@@ -70,7 +70,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def check_type(name: str, value: Any, kind: type | UnionType) -> None:
     if not isinstance(value, kind):
-        wanted = " or ".join(each.__name__ for each in get_args(kind) or (kind,))  # type: ignore[union-attr]
+        wanted = " or ".join(each.__name__ for each in get_args(kind) or (kind,))
         raise InputError(f"{name} must be a {wanted}, not {type(value).__name__}.")
 
 
