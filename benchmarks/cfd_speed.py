@@ -22,7 +22,8 @@ from drysim.cfd.openfoam.numerics import Numerics
 from drysim.cfd.openfoam.programs import iterations, run_program
 from drysim.cfd.openfoam.solver import solve
 from drysim.cfd.results.convergence_monitor import Monitor
-from drysim.cfd.results.run import TRAYS, describe_flow
+from drysim.cfd.results.run import TRAYS
+from drysim.cfd.run_files import describe_flow
 from drysim.chamber import Geometry, parts
 from drysim.chamber.mesh import Mesh
 

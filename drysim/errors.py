@@ -1,6 +1,7 @@
 """The errors that drysim raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,12 +17,25 @@ class SolverError(DrysimError):
     """OpenFOAM is missing or failed."""
 
 
+class ConvergenceError(SolverError):
+    """A flow diverged, or did not converge. Another try would end the same way."""
+
+
 class OutputError(DrysimError, OSError):
     """A result could not be written, for want of room. What was there before is unchanged."""
 
 
 class KeptWarning(UserWarning):
     """An earlier result may have been edited, so it was renamed and not replaced."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Begin the message of any `InputError` in the block with `source`, such as a file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

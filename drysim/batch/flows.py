@@ -16,13 +16,14 @@ from filelock import FileLock
 
 from drysim.arrays import Array
 from drysim.cfd.openfoam import installation
-from drysim.cfd.results.run import RESPONSE, RESPONSE_VERSION, Run, describe_flow
+from drysim.cfd.results.run import RESPONSE, RESPONSE_VERSION, Run
 from drysim.cfd.results.sampling import Cells, interpolate, lattice
+from drysim.cfd.run_files import describe_flow
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.conditions import Conditions
 from drysim.chamber.file import merge
 from drysim.chamber.mesh import Mesh
-from drysim.errors import InputError, SolverError
+from drysim.errors import ConvergenceError, InputError
 from drysim.io.cache import cache_folder
 from drysim.io.netcdf import read_netcdf, write_netcdf
 from drysim.io.output import atomic_file
@@ -104,8 +105,8 @@ class SolvedFlow:
     ) -> "Solution":
         """Solve OpenFOAM anew, flow included, with the sources of `moment`."""
         from drysim.cfd.influence.ports import Ports
-        from drysim.cfd.openfoam.case import Loading
         from drysim.cfd.openfoam.solver import solve_loaded
+        from drysim.cfd.results.flow import Loading
 
         inlets = {
             name: {"temperature_c": value} for name, value in moment.inlet_temperature_c.items()
@@ -172,8 +173,8 @@ def _stored(file: Path) -> xr.Dataset | None:
 def _solve_and_store(solved: Callable[[Path], "Solution"], work: Path, file: Path) -> xr.Dataset:
     solution = solved(work / "solve")
     if not solution.converged:
-        raise SolverError(
-            "The flow that this batch needs did not settle. Raise solver.max_iterations in the "
+        raise ConvergenceError(
+            "The flow that this batch needs did not converge. Raise solver.max_iterations in the "
             f"chamber file. Its case is in {work}."
         )
     with atomic_file(file) as draft:

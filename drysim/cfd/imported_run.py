@@ -20,8 +20,9 @@ from drysim.cfd.importers.resampling import Resampled, resample
 from drysim.cfd.openfoam.foreign_case import find_case, read_case
 from drysim.cfd.results import datasets
 from drysim.cfd.results.figures import air_figures
-from drysim.cfd.results.run import FIELDS, TRAYS, Run, store_run
+from drysim.cfd.results.run import FIELDS, TRAYS, Run
 from drysim.cfd.results.tray_regions import regions_of
+from drysim.cfd.run_files import store_run
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.file import source_files
 from drysim.chamber.grid import check_level

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from drysim.cfd.cases import CaseLike, meshed
 from drysim.cfd.openfoam import installation
-from drysim.cfd.results.run import Run, write_run
+from drysim.cfd.results.run import Run
+from drysim.cfd.run_files import write_run
 from drysim.chamber import Chamber
 from drysim.chamber.file import case_name, find_chamber_file, source_files
 from drysim.chamber.mesh import Mesh

@@ -14,6 +14,7 @@ from drysim.cfd.openfoam.files import field_value, render
 from drysim.cfd.openfoam.installation import SOLVER
 from drysim.cfd.openfoam.numerics import Numerics
 from drysim.cfd.openfoam.polymesh import PolyMesh
+from drysim.cfd.results.flow import Loading
 from drysim.chamber import parts
 from drysim.chamber.conditions import Conditions
 from drysim.chamber.mesh import Mask, Mesh, along
@@ -43,18 +44,6 @@ _STRONGEST_STABLE_TURNING = 1.4
 """OpenFOAM takes a sink from an expression explicitly, whatever it is called."""
 _AVERAGED = ("U", "T", "phi", "alphat")
 VAPOUR = "humidityRatio"
-
-
-@dataclass(frozen=True)
-class Loading:
-    """One moment of a batch, as sources in each cell. They stand in for heater and thermostat."""
-
-    heat: Array
-    """[W]"""
-    vapour: Array | None = None
-    """[kg/s]. If given, the humidity ratio is solved for too."""
-    inlet_humidity: float = 0.0
-    mean_humidity: float = 0.0
 
 
 class Case:

@@ -13,7 +13,7 @@ from threading import Thread
 from typing import TextIO
 
 from drysim.cfd.openfoam.installation import Installation, plain_links
-from drysim.errors import SolverError
+from drysim.errors import ConvergenceError, SolverError
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # PyFoam's source has invalid escape sequences
@@ -36,7 +36,7 @@ Iteration = tuple[int, dict[str, float]]
 """An iteration's number, and the residual of each field."""
 
 
-class Diverged(SolverError):
+class Diverged(ConvergenceError):
     """The solution blew up; gentler settings may hold it."""
 
 

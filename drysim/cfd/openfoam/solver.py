@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.cfd.openfoam.case import Case, Loading
+from drysim.cfd.openfoam.case import Case
 from drysim.cfd.openfoam.installation import SOLVER, Installation
 from drysim.cfd.openfoam.numerics import Numerics
 from drysim.cfd.openfoam.programs import Diverged, iterations, run_program
 from drysim.cfd.openfoam.solver_output import Reader
 from drysim.cfd.results.convergence_monitor import Monitor, Verdict
-from drysim.cfd.results.flow import Flow
+from drysim.cfd.results.flow import Flow, Loading
 from drysim.cfd.results.sampling import Cells, interpolate, lattice
 from drysim.chamber.grid import LEVELS
 from drysim.chamber.mesh import Mesh

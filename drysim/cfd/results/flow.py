@@ -58,6 +58,18 @@ class Flow:
         return float(max(errors))
 
 
+@dataclass(frozen=True)
+class Loading:
+    """A batch's sources in each cell at one time. They stand in for heater and thermostat."""
+
+    heat: Array
+    """[W]"""
+    vapour: Array | None = None
+    """[kg/s]. If given, the humidity ratio is solved for too."""
+    inlet_humidity: float = 0.0
+    mean_humidity: float = 0.0
+
+
 def mean_flow(flows: Sequence[Flow], weights: Array) -> Flow:
     """The mean of `flows`, with `weights` that add up to 1."""
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from drysim.cfd.cases import meshed
 from drysim.cfd.openfoam import installation
-from drysim.cfd.results.run import FIELDS, RESPONSE, SUMMARY, TRAYS, Run, write_run
+from drysim.cfd.results.run import FIELDS, RESPONSE, SUMMARY, TRAYS, Run
+from drysim.cfd.run_files import write_run
 from drysim.cfd.steady_run import record
 from drysim.chamber import Chamber
 from drysim.chamber.file import FILE_NAME
 from drysim.cluster import job_folder
-from drysim.errors import DrysimError, InputError, SolverError
+from drysim.errors import ConvergenceError, DrysimError, InputError, SolverError
 from drysim.plan.sweeps.figures import air_figures
 from drysim.plan.sweeps.recipe import Recipe
 from drysim.version import __version__
@@ -74,22 +75,21 @@ def evaluate(job: Job) -> Outcome:
 
 def _lasting_problem(error: Exception) -> str:
     """Why the batch cannot be had, if another try would end the same way."""
-    if isinstance(error, SolverError):
-        lasts = "diverged with each" in str(error) or "did not settle" in str(error)
-        return "The flow with the load in it diverged, or did not settle." if lasts else ""
-    return str(error) if isinstance(error, DrysimError) else ""
+    if isinstance(error, ConvergenceError):
+        return "The flow with the load in it diverged, or did not converge."
+    may_pass = isinstance(error, SolverError | OSError) or not isinstance(error, DrysimError)
+    return "" if may_pass else str(error)
 
 
 def _solve(job: Job, folder: Path) -> dict[str, Any]:
     # Imported here: PyFoam does not load on every system.
-    from drysim.cfd.openfoam.programs import Diverged
     from drysim.cfd.openfoam.solver import solve
 
     openfoam, started = installation.ensure(), time.monotonic()
     try:
         mesh = meshed(job.chamber, job.mesh)
         solution = solve(mesh, folder, openfoam)
-    except Diverged:
+    except ConvergenceError:
         problem = "The flow diverged, even with gentler settings. Check its pressures and losses."
         return {"status": "diverged", "problem": problem}
     except InputError as error:

@@ -156,7 +156,7 @@ def write_batch(
         write_json(draft / "summary.json", summary)
         write_page(
             draft / "report.html",
-            "batch.html",
+            "batch_report/page.html",
             text=text,
             batch=batch.summary,
             plan=plan.summary if plan else None,

@@ -48,7 +48,7 @@ def write_calibration(folder: Path, fit: CalibrationFit) -> None:
         write_json(draft / "summary.json", fit.summary)
         write_page(
             draft / "report.html",
-            "calibration.html",
+            "calibration/page.html",
             summary=fit.summary,
             text=text,
             plot=fit_figure(fit),

@@ -17,7 +17,7 @@ def write_import_report(run: Run, regions: Regions | None) -> None:
     has_paths = not given and bool(run.fields["velocity"].count())
     write_page(
         run.report,
-        "import.html",
+        "cfd/import_page.html",
         summary=run.summary,
         zones=run.chamber.zones,
         text=text,

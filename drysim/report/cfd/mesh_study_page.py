@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from drysim.cfd.results.mesh_error import DIVERGENT, OSCILLATORY
 from drysim.report.cfd import mesh_study_text as text
-from drysim.report.kit.page import new_figure, plain, save_figure, write_page
+from drysim.report.kit.page import RED, legend_above, new_figure, plain, save_figure, write_page
 
 _LEVELS = {"coarse": ("#b8c0c8", "^"), "standard": ("C0", "s"), "fine": ("black", "o")}
 _LABELS = {"speed": "Speed (m/s)", "temperature": "Temperature (°C)"}
@@ -30,7 +30,7 @@ def mesh_figure(summary: dict[str, Any]) -> Figure:
             axes.plot(values, places, color=colour, marker=marker, ms=4, label=level, **style)
         limits = axes.get_xlim()
         for place, row in zip(places, rows if summary["converged"] else [], strict=False):
-            colour = "#c4382d" if row["behaviour"] in (OSCILLATORY, DIVERGENT) else "black"
+            colour = RED if row["behaviour"] in (OSCILLATORY, DIVERGENT) else "black"
             axes.errorbar(row["fine"], place, xerr=row["error_fine"], color=colour, capsize=3)
         margin = np.ptp(limits) / 4  # one wide band must not flatten the rest
         axes.set_xlim(np.clip(axes.get_xlim(), limits[0] - margin, limits[1] + margin))
@@ -38,11 +38,13 @@ def mesh_figure(summary: dict[str, Any]) -> Figure:
         axes.set_yticks(places[every], [plain(row["place"]) for row in rows][every])
         axes.set_xlabel(_LABELS[name])
         axes.ticklabel_format(axis="x", useOffset=False)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure, axes)
     return figure
 
 
 def write_convergence(folder: Path, summary: dict[str, Any]) -> None:
     figure = mesh_figure(summary)
     save_figure(figure, folder / "convergence.png")
-    write_page(folder / "report.html", "convergence.html", summary=summary, text=text, plot=figure)
+    write_page(
+        folder / "report.html", "cfd/mesh_study_page.html", summary=summary, text=text, plot=figure
+    )

@@ -45,4 +45,6 @@ def comparison_figure(summary: dict[str, Any]) -> Figure:
 def write_comparison(folder: Path, summary: dict[str, Any]) -> None:
     figure = comparison_figure(summary)
     save_figure(figure, folder / "comparison.png")
-    write_page(folder / "report.html", "probes.html", summary=summary, text=text, plot=figure)
+    write_page(
+        folder / "report.html", "cfd/probe_page.html", summary=summary, text=text, plot=figure
+    )

@@ -16,7 +16,7 @@ from drysim.io.output import output_folder, write_json
 from drysim.regions import Regions
 from drysim.report.cfd.field_maps import map_grid, spread_over
 from drysim.report.cfd.run_text import region_table
-from drysim.report.kit.page import new_figure, save_figure, write_page
+from drysim.report.kit.page import RED, new_figure, save_figure, write_page
 
 KIND = "regions"
 _BRANCHES = 40
@@ -67,9 +67,7 @@ def dendrogram_figure(regions: Regions) -> Figure:
     dendrogram(links, ax=axes, no_labels=True, link_color_func=lambda node: colours[region[node]])
     if count > 1:
         heights = np.append(0, tree.heights)
-        axes.axhline(
-            heights[-count : len(heights) - count + 2].mean(), color="#c4382d", linestyle="--"
-        )
+        axes.axhline(heights[-count : len(heights) - count + 2].mean(), color=RED, linestyle="--")
     return figure
 
 
@@ -111,7 +109,7 @@ def write_regions(regions: Regions, folder: Path, title: str, converged: bool) -
         patches = region_table(summary["patches"], "patch")
         write_page(
             draft / "report.html",
-            "regions.html",
+            "cfd/region_page.html",
             title=title,
             summary=summary,
             section=section,

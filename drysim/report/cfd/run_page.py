@@ -23,7 +23,7 @@ def write_run_report(run: Run, regions: Regions | None) -> None:
     planes = run.planes(run.geometry.planes)
     write_page(
         run.report,
-        "run.html",
+        "cfd/run_page.html",
         summary=summary,
         zones=run.chamber.zones,
         text=text,

@@ -50,4 +50,4 @@ def write_study(
             for suffix in (".png", ".svg"):
                 save_figure(one.figure, drawn[one.name].with_suffix(suffix), _PRINT_DPI)
         content = {"study": study, "tables": tables, "figures": figures, "drawn": drawn}
-        write_page(draft / "report.html", "kinetics.html", **content)
+        write_page(draft / "report.html", "kinetics/page.html", **content)

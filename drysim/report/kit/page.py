@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import jinja2
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from drysim.io.output import FileKind
 from drysim.version import __version__
 
+RED = "#c4382d"
+"""Of what needs attention, as in the pages' warnings."""
 _DPI = 110
 _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},  # a third faster, and a tenth larger
@@ -25,6 +28,11 @@ PAGE_FILE = FileKind("a report", (".html", ".htm"), rb"<footer>Made by drysim ")
 def new_figure(width_in: float, height_in: float) -> Figure:
     """A figure that needs no display and leaves pyplot's state alone."""
     return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def legend_above(figure: Figure, axes: Axes) -> None:
+    """One legend for the whole figure, from the lines of one panel."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
 def plain(text: str) -> str:
@@ -57,9 +65,9 @@ def _data_uri(picture: Figure | Path) -> str:
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:
-    """Render a template that extends `base.html`. All text is escaped."""
+    """Render, say, `sweep/page.html`, which extends `kit/base.html`. Text is escaped."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("drysim.report"),
+        loader=jinja2.PackageLoader("drysim.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

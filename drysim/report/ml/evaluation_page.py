@@ -39,7 +39,7 @@ def write_evaluation(result: "Evaluation", folder: str | Path) -> None:
         )
         write_page(
             draft / "report.html",
-            "evaluation.html",
+            "ml/evaluation_page.html",
             result=result,
             lines=text.evaluation_lines(result),
             tables={trial: text.score_table(result, trial) for trial in result.trials},

@@ -22,7 +22,7 @@ def write_prediction(
     header, rows = text.outlook_table(result.outlook, model.horizon)
     write_page(
         path,
-        "prediction.html",
+        "ml/prediction_page.html",
         title=f"{model.task.label} in {experiment.name}",
         lines=text.model_lines(model)[:1],
         notes=result.notes,

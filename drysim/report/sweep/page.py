@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
 from drysim.report.kit.exports import write_csv
-from drysim.report.kit.page import new_figure, plain, write_page
+from drysim.report.kit.page import RED, legend_above, new_figure, plain, write_page
 from drysim.report.kit.result_table import ResultTable
 from drysim.report.sweep import text
 from drysim.report.sweep.text import Summary
 
-_BEST, _UNCHANGED, _OTHERS = "#1a7f4b", "#c4382d", "#9aa5b1"
+_BEST, _UNCHANGED, _OTHERS = "#1a7f4b", RED, "#9aa5b1"
 _SETTINGS_IN_A_FIGURE = 4
 _PLOTTED = ("evenness", "time", "energy")
 
@@ -38,7 +38,7 @@ def write_sweep_report(
     dried = [row for row in settled if row["time_to_target_h"] is not None]
     write_page(
         file,
-        "sweep.html",
+        "sweep/page.html",
         summary=summary,
         text=text,
         profiles=profile_figure(summary, data, finer) if settled else None,
@@ -62,7 +62,7 @@ def profile_figure(summary: Summary, data: xr.Dataset, finer: xr.Dataset | None)
         axes.set(title=f"{each.attrs['mesh'].capitalize()} mesh", xlabel="Mean speed (m/s)")
         axes.yaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     row[0].set(ylabel="Tray", xlim=(0, None))
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure, row[0])
     return figure
 
 
@@ -124,7 +124,7 @@ def trade_off_figure(summary: Summary, rows: list[dict[str, Any]]) -> Figure:
             axes.annotate(row["design"], place, (4, 4), textcoords="offset points", fontsize=9)
         _name_axis(axes.xaxis, summary, time)
         _name_axis(axes.yaxis, summary, name)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure, axes)
     return figure
 
 

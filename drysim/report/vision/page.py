@@ -88,7 +88,7 @@ def write_report(
 ) -> None:
     write_page(
         Path(path),
-        "vision.html",
+        "vision/page.html",
         title=title,
         headline=headline(measurement),
         notes=measurement.notes,
