@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 
-from benchmarks.vision_data import fruit_and_nuts
 from drysim import synth, vision
-from drysim.vision.networks import has_fast_bfloat16, weights_file
-from drysim.vision.scoring import match
+from drysim.vision.weights import has_fast_bfloat16, weights_file
+from tests.support.photo_sets import fruit_and_nuts
+from tests.support.tracking import best_ious, follow
 
 COMPARED_FRAMES = (10, 30, 50, 71)
 
@@ -21,31 +21,6 @@ COMPARED_FRAMES = (10, 30, 50, 71)
 def timed(work, *arguments, **options):
     start = time.perf_counter()
     return work(*arguments, **options), time.perf_counter() - start
-
-
-def best_ious(known, masks):
-    """Of each known piece with whichever mask fits it best, so spare masks cost nothing."""
-    return [max((piece.iou(mask) for mask in masks), default=0) for piece in known]
-
-
-def follow(shots, segmenter):
-    """The measurement of the shots, its time, the masks by frame, and the identity switches."""
-    frames = (vision.Frame(f"frame {i}", 400.0 * i, shot.image) for i, shot in enumerate(shots))
-    found = []
-    measurement, seconds = timed(
-        vision.measure,
-        vision.Frames(frames, "the simulation"),
-        segmenter,
-        observers=[lambda measured: found.append(measured.masks)],
-    )
-    numbers, switches = {}, 0
-    for shot, masks in zip(shots, found, strict=True):
-        known = vision.masks_of(shot.labels)
-        for index, (mine, _) in match(list(known.values()), list(masks.values())).items():
-            piece, number = list(known)[index], list(masks)[mine]
-            switches += numbers.get(piece, number) != number
-            numbers[piece] = number
-    return measurement, seconds, [list(masks.values()) for masks in found], switches
 
 
 def main():
@@ -71,7 +46,8 @@ def main():
 
     shots = list(synth.timelapse(72, seed=2027))
     truth = [list(vision.masks_of(shot.labels).values()) for shot in shots]
-    measurement, our_s, ours, switches = follow(shots, vision.make_segmenter("sam", cache=False))
+    sam = vision.make_segmenter("sam", cache=False)
+    (measurement, ours, switches), our_s = timed(follow, shots, sam)
     theirs = {index: default(shots[index].image) for index in COMPARED_FRAMES}
     our_s, their_s = our_s / len(shots), np.mean([seconds for _, seconds in theirs.values()])
     print(f"Simulated time-lapse: {their_s / our_s:.0f} times faster a frame")

@@ -19,11 +19,11 @@ from PIL import Image
 
 from drysim import ml, synth, vision
 from drysim.live import sources, watch
-from drysim.ml import cross_validation as fitting
+from drysim.ml import training as fitting
 from drysim.ml.experiment import Photos
 from drysim.ml.pictures import Cropper
 from drysim.ml.task import TASKS, get_task
-from drysim.vision import following
+from drysim.vision import growing_folder
 
 LIMIT_MS = 250
 CLIP = 7
@@ -64,7 +64,7 @@ def updates(photos, count, models, folder, /, **options):
 
     out = folder.with_suffix(".jsonl")
     with (
-        mock.patch.object(following, "SETTLE_S", 0),
+        mock.patch.object(growing_folder, "SETTLE_S", 0),
         mock.patch.object(sources, "_POLL_S", 0),
         watch(folder, models, out=out, progress=arrive, **OVEN, **options) as watcher,
     ):

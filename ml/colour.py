@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from drysim import ml
-from drysim.ml.colour.observed import LAB, Colours
+from drysim.ml.colour.observations import LAB, Colours
 from drysim.ml.colour.task import FIRST
-from ml.avocados import avocados
-from ml.study import lab, run_parts
+from ml.study import avocados, lab, run_parts
 
 TABLE = ("lstm", "tabular", "tabular-similar", "fused", "paper")
 """The rows of the paper's tables, in their order."""

@@ -6,10 +6,10 @@ python -m ml.moisture [PART...]
 import numpy as np
 import pandas as pd
 
-from drysim import kinetics, ml
-from drysim.ml.experiment.dataset import build_dataset
-from drysim.ml.moisture.weighed import weighed
+from drysim import ml
+from drysim.ml.moisture.samples import weighed
 from ml.study import DATA, lab, lab_folder, run_parts
+from tests.support.measured_experiments import drying_curves
 
 NETWORKS = ("rnn", "gru", "lstm", "bilstm", "paper")
 PLAIN = ("page", "prior", "boosting")
@@ -99,30 +99,11 @@ def noise_floor():
     return {"weighing_mae": np.abs(exact - asked.truth).mean(), "trained_on_30_batches": ample}
 
 
-def of_curves(name, curves):
-    """An experiment of one piece for each curve, and one batch for each temperature."""
-    kelvin = [curve.mean_conditions["temperature"] for curve in curves]
-    batches = [f"{temperature - 273.15:.0f} C" for temperature in kelvin]
-    names = [curve.name for curve in curves]
-    pieces = pd.DataFrame({"batch": batches, "name": names, "temperature": kelvin})
-    weighings = pd.concat(
-        pd.DataFrame({"piece": index, "time": curve.time, "moisture_ratio": curve.moisture_ratio})
-        for index, curve in enumerate(curves)
-    )
-    data = build_dataset(pieces.assign(condition=batches), None, weighings)
-    return ml.Experiment(data, name, settings=("temperature",))
-
-
-def real_curves(data=DATA):
-    """Measured curves with no photos or CFD. The potato's 80 % initial moisture is assumed."""
-    folder = data / "kinetics"
-    rice = kinetics.read_curves((folder / "rice-nadu-samba").iterdir(), time_unit="s")
-    potato = kinetics.read_curves((folder / "potato-oven").iterdir(), initial_moisture_wb=0.8)
-    sets = {"Nadu rice": rice[:3], "Samba rice": rice[3:], "potato": potato}
+def real_curves():
     models = ("default", "prior", "page")
     return {
-        name: scores(of_curves(name, curves), models, split="condition", workers=1)["models"]
-        for name, curves in sets.items()
+        name: scores(curves, models, split="condition", workers=1)["models"]
+        for name, curves in drying_curves(DATA).items()
     }
 
 

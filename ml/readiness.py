@@ -13,11 +13,10 @@ import pandas as pd
 from scipy.stats import truncnorm
 
 from drysim import ml
-from drysim.ml.readiness.labels import PAPER_WINDOW_S, before_ready, in_window
+from drysim.ml.readiness.samples import PAPER_WINDOW_S, before_ready, in_window
 from drysim.ml.readiness.task import AFTER, CUT, WHOLE_RUN, WINDOW
 from drysim.ml.splits import outer_folds
-from ml.avocados import avocados
-from ml.study import lab, lab_folder, run_parts
+from ml.study import avocados, lab, lab_folder, run_parts
 
 TRIALS = {WHOLE_RUN: "whole", WINDOW: "window", AFTER: "after", CUT: "cut"}
 PLAIN = ("clock", "linear", "prior")

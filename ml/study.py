@@ -9,6 +9,7 @@ from pathlib import Path
 
 from drysim import ml
 from drysim.io.output import write_json
+from tests.support.measured_experiments import write_avocados
 
 ROOT = Path(__file__).parents[1]
 LABS = Path(os.environ.get("DRYSIM_LABS", ROOT / "labs"))
@@ -29,6 +30,13 @@ def lab_folder(name: str) -> Path:
 
 def lab(name: str) -> ml.Experiment:
     return ml.read_experiment(lab_folder(name))
+
+
+def avocados() -> ml.Experiment:
+    """Written under `LABS` on first use."""
+    if not (LABS / "avocados").exists():
+        write_avocados(DATA / "images" / "avocado-ripening", LABS / "avocados")
+    return ml.read_experiment(LABS / "avocados")
 
 
 def run_parts(study: str, parts: Mapping[str, Callable[[], object]]) -> None:

@@ -130,3 +130,11 @@ def builtin_run(made_once):
         return drysim.cfd.Run(folder)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cookie_lab(made_once):
+    """Simulated: 8 batches of 3 cookies, one for each condition, photographed every 30 s."""
+    from drysim import synth
+
+    return made_once("cookie", lambda out: synth.write_lab("cookie", out, batches=8, interval_s=30))

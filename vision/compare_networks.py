@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.vision_data import coffee_leaves
 from drysim import vision
 from drysim.io.output import write_json
 from drysim.report.kit.page import new_figure, save_figure
+from tests.support.photo_sets import coffee_leaves
 
 RESULTS = Path(__file__).parent / "results"
 NETWORKS = {"plain": "UNet", "vgg16-untrained": "VGG-UNet", "vgg16": "VGG-UNet, pretrained"}

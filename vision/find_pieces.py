@@ -5,9 +5,9 @@ python -m vision.find_pieces
 
 from pathlib import Path
 
-from benchmarks.vision_data import avocados, coffee_leaves, fruit_and_nuts, is_sweet
 from drysim import vision
 from drysim.io.output import write_json
+from tests.support.photo_sets import avocados, coffee_leaves, fruit_and_nuts, is_sweet
 
 RESULTS = Path(__file__).parent / "results"
 

@@ -86,7 +86,7 @@ def measure(
     from drysim.cli.live import live_progress
     from drysim.io.output import output_folder, write_json
     from drysim.report.vision.text import headline, piece_table
-    from drysim.vision.measurement import FEATURES_FILE, FORMAT_VERSION
+    from drysim.vision.feature_table import FEATURES_FILE, FORMAT_VERSION
 
     # Refuse now a name that would fail, or overwrite something, after the work.
     _check_distinct(Path(source), out, times, report, sheet, plot, crops, masks)
@@ -191,7 +191,7 @@ def train(
     """Train a UNet to find your pieces. With no --labels, SAM labels the photos."""
     from drysim import vision
     from drysim.cli.live import live_progress
-    from drysim.vision.networks import UNET_FILE
+    from drysim.vision.weights import UNET_FILE
 
     def labelled(folder: Path, source: str) -> list[vision.Labelled]:
         if source == "sam":

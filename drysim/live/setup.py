@@ -19,8 +19,8 @@ from drysim.ml.model import Model
 from drysim.progress import Progress, silent
 from drysim.version import __version__
 from drysim.vision import Frame, Skipped, open_frames
-from drysim.vision.following import GrowingFolder
 from drysim.vision.frames import camera_number
+from drysim.vision.growing_folder import GrowingFolder
 
 Trained = str | Path | Model
 _OWN_TABLES = [f"times{suffix}" for suffix in TABLE_SUFFIXES]

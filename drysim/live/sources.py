@@ -12,7 +12,7 @@ from drysim.live.camera import shoot
 from drysim.live.log import Log
 from drysim.progress import Step
 from drysim.vision import Frame, Frames, Skipped
-from drysim.vision.following import GrowingFolder
+from drysim.vision.growing_folder import GrowingFolder
 from drysim.vision.images import is_photo, list_photos
 
 _POLL_S = 0.1

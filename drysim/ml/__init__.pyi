@@ -1,4 +1,3 @@
-from .cross_validation import train as train
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .experiment import Experiment as Experiment
@@ -9,5 +8,6 @@ from .model import Prediction as Prediction
 from .storage import load_model as load_model
 from .storage import predict as predict
 from .storage import save_model as save_model
+from .training import train as train
 from .watching import Watch as Watch
 from .watching import watch as watch

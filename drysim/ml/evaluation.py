@@ -14,13 +14,13 @@ import pandas as pd
 from drysim.cluster import as_finished, executor
 from drysim.errors import InputError
 from drysim.io.cache import load_arrays, store_arrays
-from drysim.ml.cross_validation import INNER_FOLDS, fit_model, resumable
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.forecaster import Context
 from drysim.ml.model import LEVEL
 from drysim.ml.pictures import Pictures, with_pictures
 from drysim.ml.splits import outer_folds
 from drysim.ml.task import ENDS, Task, by_output, get_task
+from drysim.ml.training import INNER_FOLDS, fit_model, resumable
 from drysim.progress import Progress, Step, silent
 
 FORMAT_VERSION = 1

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from drysim.errors import InputError
+from drysim.extras import require_extra
 from drysim.io.model_files import ModelFile
 from drysim.ml.experiment import Experiment
 from drysim.ml.model import Model, Prediction
 from drysim.ml.task import get_task
 from drysim.version import __version__
-from drysim.vision.networks import require_ml
 
 MODEL_FILE = ModelFile("drysim_forecaster", 1, "drysim train")
 
@@ -37,7 +37,7 @@ def save_model(model: Model, path: str | Path) -> None:
 def load_model(path: "str | Path | Model") -> Model:
     if isinstance(path, Model):
         return path
-    require_ml("A trained model")
+    require_extra("ml", "A trained model")
     stored, _ = MODEL_FILE.read(path)
     try:
         task, spec, options = get_task(stored["task"]), stored["spec"], stored["options"]

@@ -12,10 +12,10 @@ import pandas as pd
 
 from drysim.arrays import Array
 from drysim.errors import InputError, suggest
+from drysim.extras import require_extra
 from drysim.io.toml import Table, validate
 from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Forecaster, Moments
-from drysim.vision.networks import require_ml
 
 if TYPE_CHECKING:
     from drysim.ml.model import Model
@@ -130,7 +130,7 @@ def get_task(name: str) -> Task:
     known = name.strip().lower().replace("color", "colour")
     if known not in TASKS:
         raise InputError(f"There is no task '{name}'. {suggest(name, TASKS)}")
-    require_ml(f"A {known} model")
+    require_extra("ml", f"A {known} model")
     return import_module(f"drysim.ml.{known}.task").TASK
 
 

@@ -12,7 +12,7 @@ from drysim.io.output import FileKind
 from drysim.vision.features import crop_span, masked_crop
 from drysim.vision.images import SUFFIXES, write_image
 from drysim.vision.masks import Image, paint, shrunk
-from drysim.vision.measuring import Measured
+from drysim.vision.measurer import Measured
 
 _THUMBNAIL_SIDE = 640
 _CROP_FILE, _MASK_FILE = FileKind("a crop"), FileKind("a mask")

@@ -8,7 +8,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.progress import Progress, Step, silent
-from drysim.vision.labelled import Labelled
+from drysim.vision.labels import Labelled
 from drysim.vision.masks import Image, Mask, paint
 from drysim.vision.segmenters.base import Segmenter
 

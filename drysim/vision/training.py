@@ -11,13 +11,14 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.errors import InputError
+from drysim.extras import require_extra
 from drysim.progress import Progress, Step, silent
 from drysim.vision.images import list_photos
-from drysim.vision.labelled import Labelled
+from drysim.vision.labels import Labelled
 from drysim.vision.masks import Image, paint, shrunk
-from drysim.vision.networks import UNET_FILE, mixed_precision, require_ml
 from drysim.vision.scoring import score
 from drysim.vision.segmenters import make_segmenter
+from drysim.vision.weights import UNET_FILE, mixed_precision
 
 if TYPE_CHECKING:
     from drysim.vision.segmenters.unet_model import UNet
@@ -90,7 +91,7 @@ def train(
     out = UNET_FILE.kind.check(out, [encoder_weights])
     if shared := {p.photo.resolve() for p in photos} & {p.photo.resolve() for p in validation}:
         raise InputError(f"{shared.pop()} is given for both training and validation. Keep one.")
-    require_ml("Training")
+    require_extra("ml", "Training")
     import torch
 
     from drysim.vision.segmenters.unet import UNetSegmenter

@@ -14,9 +14,3 @@ def peel_lab(made_once, builtin_run):
     options = {"conditions": [1, 3, 5], "batches": 6, "pieces": 18, "interval_s": 3600}
     run = builtin_run("qhx1800-heated")
     return made_once("peel", lambda out: synth.write_lab("peel", out, run, **options))
-
-
-@pytest.fixture(scope="session")
-def cookie_lab(made_once):
-    """Simulated: 8 batches of 3 cookies, one for each condition, photographed every 30 s."""
-    return made_once("cookie", lambda out: synth.write_lab("cookie", out, batches=8, interval_s=30))

@@ -5,7 +5,7 @@ from drysim import InputError
 from drysim.ml.forecaster import Context, NetworkOptions
 
 torch = pytest.importorskip("torch")
-training = pytest.importorskip("drysim.ml.training_loop")
+training = pytest.importorskip("drysim.ml.networks")
 
 
 def line(seed, slope=2.0):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.vision_data import avocados, fruit_and_nuts, is_sweet
 from drysim import synth, vision
 from drysim.vision.scoring import compare
+from tests.support.photo_sets import avocados, fruit_and_nuts, is_sweet
 
 segment = vision.make_segmenter()
 

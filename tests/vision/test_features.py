@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import color
 
-from benchmarks.vision_speed import with_drysim, with_scikit_image
 from drysim.vision import Mask, colorimetry, masked_crop, piece_features, texture
 from drysim.vision.features import shape_features
+from tests.support.reference_features import with_drysim, with_scikit_image
 
 colours = st.tuples(*[st.integers(0, 255)] * 3)
 

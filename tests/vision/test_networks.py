@@ -6,10 +6,10 @@ import os
 import numpy as np
 import pytest
 
-from benchmarks.vision_data import coffee_leaves, fruit_and_nuts, is_sweet
-from benchmarks.vision_sam import best_ious, follow
 from drysim import InputError, synth, vision
-from drysim.vision.networks import weights_file
+from drysim.vision.weights import weights_file
+from tests.support.photo_sets import coffee_leaves, fruit_and_nuts, is_sweet
+from tests.support.tracking import best_ious, follow
 
 pytestmark = pytest.mark.usefixtures("ml")
 
@@ -28,7 +28,7 @@ def test_sam_finds_real_fruit_and_nuts_unprompted(images, cache):
 
 
 def test_sam_follows_a_time_lapse_from_few_key_frames(shots, cache):
-    measurement, _, masks, switches = follow(shots[:14], vision.make_segmenter("sam", cache=cache))
+    measurement, masks, switches = follow(shots[:14], vision.make_segmenter("sam", cache=cache))
     assert (switches, measurement.summary()["pieces"]) == (0, 9)
     assert measurement.key_frames <= 3
     for shot, found in zip(shots[:14], masks, strict=True):

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from drysim.arrays import Array, Index
 from drysim.ml.colour.basis import SIZE, basis, roughness
-from drysim.ml.colour.observed import Colours, distinct_views
+from drysim.ml.colour.observations import Colours, distinct_views
 from drysim.ml.colour.similarity import similar
 from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
+from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
 from drysim.ml.pictures import RESNET, Pictures
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 _POINTS = 73
 

@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from drysim.arrays import Array
 from drysim.io.toml import Table
 from drysim.ml.colour.basis import SIZE, basis, roughness
-from drysim.ml.colour.observed import Colours
+from drysim.ml.colour.observations import Colours
 from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.model import Model

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from drysim.arrays import Array
-from drysim.ml.colour.observed import Colours, distinct_views
+from drysim.ml.colour.observations import Colours, distinct_views
 from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
+from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 _MOST_STEPS = 100
 

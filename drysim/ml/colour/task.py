@@ -8,10 +8,10 @@ from pydantic import Field
 
 from drysim.arrays import Array
 from drysim.io.toml import Table
-from drysim.ml.colour.correction import CorrectedPrior
-from drysim.ml.colour.observed import Colours
+from drysim.ml.colour.baselines import MeanCurve
+from drysim.ml.colour.default import CorrectedPrior
+from drysim.ml.colour.observations import Colours
 from drysim.ml.colour.paper import BasisEncoder
-from drysim.ml.colour.plain import MeanCurve
 from drysim.ml.colour.prior import ColourPrior, prior_of
 from drysim.ml.colour.rollout import RollOut
 from drysim.ml.experiment.dataset import Experiment

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from drysim.arrays import Array, Index
 from drysim.errors import InputError, suggest
 from drysim.ml.experiment.description import Photos
-from drysim.vision.measurement import COLUMNS
+from drysim.vision.feature_table import COLUMNS
 
 if TYPE_CHECKING:
     from drysim.batch import Dryer

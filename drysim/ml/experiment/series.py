@@ -16,7 +16,7 @@ from drysim.ml.experiment.description import Photos
 from drysim.ml.experiment.sheets import TABLE_SUFFIXES, Records, entries
 from drysim.version import __version__
 from drysim.vision import Frames, Measured, delta_e_1976, open_frames
-from drysim.vision.measuring import measure_with
+from drysim.vision.measurer import measure_with
 
 _KEPT = ["piece", "time_s", "x_px", "y_px", "doubtful", *FEATURES]
 _LAB = ["L_mean", "a_mean", "b_mean"]

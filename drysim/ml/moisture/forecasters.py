@@ -19,9 +19,9 @@ from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.moisture.inputs import Inputs
 from drysim.ml.moisture.network import Architecture, MoistureNetwork
 from drysim.ml.moisture.prior import KineticPrior, PriorOptions
-from drysim.ml.moisture.weighed import later_rows, weighed
+from drysim.ml.moisture.samples import later_rows, weighed
+from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 _FURTHEST_PACE = math.log(4)
 """The correction can make a piece dry at most four times faster, or slower, than its prior."""

@@ -15,7 +15,7 @@ from drysim.io.toml import Table, validate
 from drysim.kinetics.material import Material
 from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.moisture.weighed import weighed
+from drysim.ml.moisture.samples import weighed
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import dry_basis
 from drysim.physics.rate_law import CONDITIONS

@@ -14,7 +14,7 @@ from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.moisture.forecasters import Boosting, CorrectedPrior, PaperNetwork
 from drysim.ml.moisture.prior import KineticPrior
-from drysim.ml.moisture.weighed import later_rows, weighed
+from drysim.ml.moisture.samples import later_rows, weighed
 from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
 from drysim.physics.moisture import dry_basis
 

@@ -13,11 +13,11 @@ from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
+from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
 from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
-from drysim.ml.readiness.labels import PAPER_WINDOW_S, Start, before_ready, in_window, window
+from drysim.ml.readiness.samples import PAPER_WINDOW_S, Start, before_ready, in_window, window
 from drysim.ml.scaling import fit_scaling, scaled
 from drysim.ml.task import Questions
-from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 TOKEN = 32
 SMALL_CNN = "cnn"

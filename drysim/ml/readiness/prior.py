@@ -16,7 +16,7 @@ from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.readiness.labels import Start, last_seen, since_first_frame
+from drysim.ml.readiness.samples import Start, last_seen, since_first_frame
 from drysim.ml.splits import Chosen
 from drysim.physics.rate_law import CONDITIONS
 

@@ -12,16 +12,16 @@ from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Moments
 from drysim.ml.model import Model
 from drysim.ml.readiness.baselines import Clock, Linear
-from drysim.ml.readiness.corrected import CorrectedPrior
-from drysim.ml.readiness.labels import (
+from drysim.ml.readiness.default import CorrectedPrior
+from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
+from drysim.ml.readiness.prior import ReadyPrior
+from drysim.ml.readiness.samples import (
     after_ready,
     before_ready,
     cut_at_random,
     in_window,
     since_first_frame,
 )
-from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
-from drysim.ml.readiness.prior import ReadyPrior
 from drysim.ml.task import ENDS, Output, Questions, Recipe, Task
 
 WHOLE_RUN = "from the first frame to ready"

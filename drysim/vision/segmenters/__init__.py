@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drysim.errors import InputError, suggest
+from drysim.extras import require_extra
 from drysim.vision.masks import Box
-from drysim.vision.networks import require_ml
 from drysim.vision.segmenters.base import PieceFilter, Segmenter
-from drysim.vision.segmenters.carrying import KeyFrames
 from drysim.vision.segmenters.colour import ColourSegmenter
+from drysim.vision.segmenters.key_frames import KeyFrames
 
 __all__ = ["SEGMENTERS", "KeyFrames", "PieceFilter", "Segmenter", "make_segmenter"]
 
@@ -43,7 +43,7 @@ def make_segmenter(
             raise InputError("The colour segmenter has no weights. Add --segmenter sam or unet.")
         segmenter = ColourSegmenter(pieces)
     elif name == "sam":
-        require_ml("The sam segmenter")
+        require_extra("ml", "The sam segmenter")
         from drysim.vision.segmenters.sam import SamSegmenter
 
         segmenter = SamSegmenter(
@@ -53,7 +53,7 @@ def make_segmenter(
     else:
         if not weights:
             raise InputError("The unet segmenter needs --weights: a file from drysim vision train.")
-        require_ml("The unet segmenter")
+        require_extra("ml", "The unet segmenter")
         from drysim.vision.segmenters.unet import UNetSegmenter
         from drysim.vision.segmenters.unet_model import load_unet
 

@@ -12,11 +12,11 @@ from drysim.errors import InputError
 from drysim.io.cache import cache_folder
 from drysim.vision.colorimetry import to_lab
 from drysim.vision.masks import Box, Image, Mask, disc, largest_part, paint, rescaled, shrunk
-from drysim.vision.networks import weights_file
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
-from drysim.vision.segmenters.carrying import flow_sources, for_flow
 from drysim.vision.segmenters.colour import ColourSegmenter
+from drysim.vision.segmenters.key_frames import flow_sources, for_flow
 from drysim.vision.segmenters.sam_model import LOGIT_STRIDE, PATCH, SIDE, Embedding, SamModel
+from drysim.vision.weights import weights_file
 
 DEFAULT_WEIGHTS = "facebook/sam-vit-base"
 DEFAULT_QUALITY = 0.88

@@ -20,7 +20,7 @@ from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.io.cache import load_arrays, store_arrays
 from drysim.vision.masks import Image
-from drysim.vision.networks import mixed_precision, read_weights
+from drysim.vision.weights import mixed_precision, read_weights
 
 SIDE = 1024
 PATCH = 16

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from drysim.vision.masks import Image, Mask, rescaled, shrunk
-from drysim.vision.networks import mixed_precision
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.splitting import separate
 from drysim.vision.segmenters.unet_model import UNet
+from drysim.vision.weights import mixed_precision
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from drysim.errors import InputError, suggest
-from drysim.vision.networks import UNET_FILE, read_weights, weights_file
+from drysim.vision.weights import UNET_FILE, read_weights, weights_file
 
 VARIANTS = ("vgg16", "vgg16-untrained", "plain")
 VGG_WEIGHTS = "timm/vgg16.tv_in1k"

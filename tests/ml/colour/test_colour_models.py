@@ -9,6 +9,7 @@ from drysim import InputError, ml
 from drysim.ml.experiment.dataset import FEATURES
 from drysim.ml.forecaster import Context
 from drysim.ml.pictures import with_pictures
+from tests.support.measured_experiments import write_avocados
 
 task = pytest.importorskip("drysim.ml.colour.task")
 FIRST, LATE, REST, TASK, THIRD = task.FIRST, task.LATE, task.REST, task.TASK, task.THIRD
@@ -174,8 +175,6 @@ def test_one_photo_of_each_piece_is_refused(browning):
 
 
 def test_on_real_avocados_the_default_beats_the_groups_mean_curve(public_data, tmp_path):
-    from ml.avocados import write_avocados
-
     write_avocados(public_data / "images" / "avocado-ripening", tmp_path / "fruit")
     # A part of the two warm groups, whose series are short, keeps this quick.
     batches = pd.read_csv(tmp_path / "fruit" / "batches.csv")

@@ -5,6 +5,7 @@ import pytest
 import drysim
 from drysim import ml
 from drysim.ml.experiment.dataset import build_dataset
+from tests.support.measured_experiments import drying_curves
 
 TIMES = np.arange(0, 8.1) * 3600
 
@@ -80,9 +81,11 @@ def test_the_batch_prior_gives_back_a_batch_of_the_thin_layer_product(peel_lab):
 
 
 def test_on_measured_curves_the_default_is_no_worse_than_its_prior(public_data):
-    from ml.moisture import real_curves
-
-    found = real_curves(public_data)
+    options = {"models": ["default", "prior"], "split": "condition", "seeds": 3, "workers": 1}
+    found = {
+        name: ml.evaluate("moisture", curves, **options).summary()["models"]
+        for name, curves in drying_curves(public_data).items()
+    }
     assert all(scores["default"]["mae"] <= scores["prior"]["mae"] for scores in found.values())
     # An independent Page-Arrhenius fit scores 0.050, 0.030 and 0.050 on this rice.
     assert found["Nadu rice"]["default"]["rmse"] < 0.05

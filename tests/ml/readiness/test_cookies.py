@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from drysim import InputError, ml
-from drysim.ml import cross_validation as fitting
+from drysim.ml import training as fitting
 from drysim.ml.experiment import FEATURES
 from drysim.ml.pictures import RESNET, pretrained, with_pictures
-from drysim.ml.readiness.labels import before_ready
+from drysim.ml.readiness.samples import before_ready
 
 paper = pytest.importorskip("drysim.ml.readiness.paper")
 

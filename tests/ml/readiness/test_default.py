@@ -6,7 +6,7 @@ import pytest
 
 from drysim import ml
 from drysim.ml.readiness.history import courses
-from drysim.ml.readiness.labels import before_ready, cut_at_random, in_window
+from drysim.ml.readiness.samples import before_ready, cut_at_random, in_window
 from drysim.ml.readiness.stagewise import Rows, apply_stagewise, fit_stagewise
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drysim import InputError, ml
-from drysim.ml.readiness.labels import after_ready, before_ready, cut_at_random, in_window
+from drysim.ml.readiness.samples import after_ready, before_ready, cut_at_random, in_window
 
 
 def with_ready(experiment, times):

@@ -13,11 +13,11 @@ from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.progress import Progress, Step, silent
 from drysim.vision.colorimetry import delta_e_1976, delta_e_2000
+from drysim.vision.feature_table import COLUMNS, Measurement, Rows
 from drysim.vision.features import piece_features
 from drysim.vision.frames import Frame, Frames, Skipped, open_frames
 from drysim.vision.light import LightCorrection, ReferenceHidden
 from drysim.vision.masks import Box, Image, Mask
-from drysim.vision.measurement import COLUMNS, Measurement, Rows
 from drysim.vision.segmenters import KeyFrames, Segmenter, make_segmenter
 from drysim.vision.tracking import Tracker
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.vision_sam import best_ious, follow
 from drysim import InputError, synth, vision
 from drysim.vision import Box, Frame, Frames
 from drysim.vision.colorimetry import from_linear, lab_to_linear, to_linear
 from drysim.vision.tracking import Tracker
+from tests.support.tracking import best_ious, follow
 
 GRID = [(70 + 90 * column, 50 + 70 * row) for row in range(3) for column in range(3)]
 
@@ -21,7 +21,7 @@ def series(images):
 
 @pytest.mark.parametrize("key_every", [1, 24])
 def test_identities_survive_drying_a_glove_and_a_moved_tray(shots, key_every):
-    measurement, _, masks, switches = follow(shots, vision.make_segmenter(key_every=key_every))
+    measurement, masks, switches = follow(shots, vision.make_segmenter(key_every=key_every))
     assert (switches, measurement.summary()["pieces"]) == (0, 9)
     assert len(measurement.table) == sum(len(np.unique(shot.labels)) - 1 for shot in shots) < 270
     for shot, found in zip(shots, masks, strict=True):

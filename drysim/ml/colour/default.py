@@ -3,14 +3,14 @@
 import numpy as np
 
 from drysim.arrays import Array, Index
-from drysim.ml.colour.departures import (
+from drysim.ml.colour.mixed_effects import (
     Frames,
     Population,
     curves,
     fit_population,
     likely_departures,
 )
-from drysim.ml.colour.observed import LAB, Colours, distinct_views
+from drysim.ml.colour.observations import LAB, Colours, distinct_views
 from drysim.ml.colour.prior import MOST_FRAMES, ColourPrior, PriorOptions, as_terms
 from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments

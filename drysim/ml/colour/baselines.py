@@ -7,7 +7,7 @@ import pandas as pd
 
 from drysim.arrays import Array
 from drysim.io.toml import Table
-from drysim.ml.colour.observed import Colours
+from drysim.ml.colour.observations import Colours
 from drysim.ml.colour.similarity import nearest
 from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments

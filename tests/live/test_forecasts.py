@@ -9,7 +9,7 @@ from PIL import Image
 
 from drysim import InputError, ml, vision
 from drysim.live import watch
-from drysim.ml import cross_validation as fitting
+from drysim.ml import training as fitting
 from drysim.ml.pictures import Pictures
 from drysim.ml.task import TASKS, get_task
 

@@ -10,12 +10,12 @@ from drysim import vision
 from drysim.vision.features import colour_features
 
 IMAGES = (
-    Path(os.environ.get("DRYSIM_DATA", Path(__file__).parents[2] / "shared" / "data")) / "images"
+    Path(os.environ.get("DRYSIM_DATA", Path(__file__).parents[3] / "shared" / "data")) / "images"
 )
 
 
 def fruit_and_nuts(half, images=IMAGES):
-    """The even-numbered photos are for 'settling' the settings, and the odd ones for 'test'."""
+    """The even-numbered photos are for tuning ('settling'), and the odd ones for 'test'."""
     folder = images / "dried-fruit-nuts-masks"
     photos = vision.read_labelled(folder / "images", folder / "trainval.json")
     return [p for p in photos if int(p.photo.stem) % 2 == {"settling": 0, "test": 1}[half]]

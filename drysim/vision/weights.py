@@ -1,21 +1,16 @@
-"""What the two neural segmenters share: the `ml` extra, weights and the number format."""
+"""What the two neural segmenters share: files of weights, and the number format."""
 
 import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drysim.errors import DrysimError, InputError
-from drysim.extras import require_extra
 from drysim.io.model_files import ModelFile
 
 if TYPE_CHECKING:
     import torch
 
 UNET_FILE = ModelFile("drysim_unet", 1, "drysim vision train")
-
-
-def require_ml(purpose: str) -> None:
-    require_extra("ml", purpose)
 
 
 def weights_file(name: str | Path) -> Path:

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from drysim import InputError
-from drysim.vision import Frame, Measurer, Skipped, following, make_segmenter, open_frames
-from drysim.vision.following import GrowingFolder
+from drysim.vision import Frame, Measurer, Skipped, growing_folder, make_segmenter, open_frames
+from drysim.vision.growing_folder import GrowingFolder
 from drysim.vision.images import UnreadableImage, read_image
 
 NOISE = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
@@ -37,7 +37,7 @@ def clock(monkeypatch):
         def monotonic(self):
             return self.now
 
-    monkeypatch.setattr(following, "time", clock := Clock())
+    monkeypatch.setattr(growing_folder, "time", clock := Clock())
     return clock
 
 

@@ -8,10 +8,15 @@ from drysim import live as watching
 from drysim import ml
 from drysim.live import sources
 from drysim.ml.task import TASKS
-from drysim.vision import following
+from drysim.vision import growing_folder
 
 BATCH, SERIES = "c2r01", "c2r01-1"
 SPEC = "paper:epochs=2,epoch_samples=128"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def needs_the_extra():
+    pytest.importorskip("torch", reason="the extra 'ml' is not installed")
 
 
 @pytest.fixture(scope="session")
@@ -81,6 +86,6 @@ class Oven:
 
 @pytest.fixture
 def oven(cookie_lab, tmp_path, monkeypatch):
-    monkeypatch.setattr(following, "SETTLE_S", 0)
+    monkeypatch.setattr(growing_folder, "SETTLE_S", 0)
     monkeypatch.setattr(sources, "_POLL_S", 0.001)
     return Oven(cookie_lab, tmp_path)

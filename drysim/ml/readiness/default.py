@@ -13,13 +13,13 @@ from torch.nn import functional
 from drysim.arrays import Array, Index
 from drysim.ml.experiment.dataset import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
+from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
 from drysim.ml.pictures import RESNET, Pictures
 from drysim.ml.readiness.history import courses, described, swings
-from drysim.ml.readiness.labels import window
 from drysim.ml.readiness.prior import PriorOptions, ReadyPrior
+from drysim.ml.readiness.samples import window
 from drysim.ml.readiness.stagewise import KNOTS, Rows, apply_stagewise, fit_stagewise
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.training_loop import Samples, Tensors, apply_network, fit_network, restored
 
 FEATURES = (
     *("area_px", "circularity", "L_mean", "a_mean", "b_mean", "L_std", "a_std", "b_std"),
