@@ -15,7 +15,7 @@ from drysim.batch.scenario import Options
 from drysim.batch.schedule import Door, Move, Schedule, Stage
 from drysim.chamber.file import merge
 from drysim.errors import InputError
-from drysim.io.toml import check_format_version, read_toml, validate
+from drysim.io.toml import read_toml, validate
 from drysim.progress import Progress, silent
 
 FORMAT_VERSION = 1
@@ -67,9 +67,7 @@ class BatchFile:
     def read(cls, file: str | PathLike[str]) -> "BatchFile":
         path = Path(file).expanduser()
         path = path / "batch.toml" if path.is_dir() else path
-        content = read_toml(path)
-        for key in (key for key in content if key.lower() == "format_version"):
-            check_format_version(content[key], FORMAT_VERSION, path)
+        content = read_toml(path, FORMAT_VERSION)
         tables, variants = validate(BatchTables, content, path), {}
         for name, changes in tables.scenarios.items():
             if name == "baseline":

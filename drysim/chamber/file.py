@@ -12,7 +12,7 @@ from drysim.chamber.description import FORMAT_VERSION, Chamber
 from drysim.chamber.geometry import Geometry
 from drysim.errors import InputError, suggest
 from drysim.io.output import FileKind
-from drysim.io.toml import check_format_version, read_toml, validate
+from drysim.io.toml import read_toml, validate
 
 FILE_NAME = "chamber.toml"
 CHAMBER_FILE = FileKind("a chamber", signature=rb"\Aformat_version = 1\r?\nname = ")
@@ -87,8 +87,8 @@ def _read_extended(file: Path, chain: list[Path]) -> dict[str, Any]:
     if file.resolve() in chain or len(chain) > _MAX_EXTENDS:
         raise InputError(f"{file}: the chain of 'extends' comes back to itself. Break the loop.")
     chain.append(file.resolve())
-    content = read_toml(file)
-    check_format_version(_pop(content, "format_version", FORMAT_VERSION), FORMAT_VERSION, file)
+    content = read_toml(file, FORMAT_VERSION)
+    _pop(content, "format_version", None)
     parent = _pop(content, "extends", None)
     inherited: dict[str, Any] = {}
     if parent is not None:

@@ -40,7 +40,21 @@ class Table(BaseModel):
 TableT = TypeVar("TableT", bound=Table)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, newest: int, *, unversioned: str = "") -> dict[str, Any]:
+    """A file whose `format_version` is at most `newest`.
+
+    If it must state one, `unversioned` says what to do about a file that does not.
+    """
+    content = _parsed(path)
+    versions = [value for key, value in content.items() if key.lower() == "format_version"]
+    if unversioned and not versions:
+        raise InputError(f"{path} has no format_version. {unversioned}")
+    for version in versions:
+        check_format_version(version, newest, path)
+    return content
+
+
+def _parsed(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than the limit of 1 MB. Is it the right file?")

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from drysim.arrays import Array
 from drysim.errors import InputError, suggest
 from drysim.io.output import FileKind
-from drysim.io.toml import Table, check_format_version, read_toml, validate
+from drysim.io.toml import Table, read_toml, validate
 from drysim.kinetics.constants import (
     Constant,
     Formula,
@@ -264,11 +264,6 @@ def load_material(name_or_path: "str | Path | Material") -> Material:
             f"There is no material '{name_or_path}'. {suggest(name, built_in_materials())} "
             "Or give the path of a material file."
         )
-    content = read_toml(path)
-    versions = [value for key, value in content.items() if key.lower() == "format_version"]
-    if not versions:
-        raise InputError(
-            f"{path} has no format_version. If it is a material, add format_version = 1."
-        )
-    check_format_version(versions[0], FORMAT_VERSION, path)
+    advice = "If it is a material, add format_version = 1."
+    content = read_toml(path, FORMAT_VERSION, unversioned=advice)
     return validate(Material, content, path)

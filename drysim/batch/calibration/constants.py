@@ -17,7 +17,7 @@ from drysim.batch.product.steady_air import half_time
 from drysim.batch.schedule import HOUR
 from drysim.errors import InputError
 from drysim.io.output import FileKind
-from drysim.io.toml import Table, check_format_version, read_toml, validate
+from drysim.io.toml import Table, read_toml, validate
 from drysim.kinetics.constants import Lower
 from drysim.kinetics.material import Material
 from drysim.physics.air import ZERO_CELSIUS
@@ -125,11 +125,7 @@ class Calibration(Table):
         """From a file, or from the folder that `drysim calibrate` wrote."""
         path = Path(file).expanduser()
         path = path / FILE_NAME if path.is_dir() else path
-        content = read_toml(path)
-        versions = [value for key, value in content.items() if key.lower() == "format_version"]
-        if not versions:
-            raise InputError(f"{path} has no format_version. Make it with 'drysim calibrate'.")
-        check_format_version(versions[0], FORMAT_VERSION, path)
+        content = read_toml(path, FORMAT_VERSION, unversioned="Make it with 'drysim calibrate'.")
         return validate(cls, content, path)
 
     def save(self, file: str | PathLike[str]) -> None:

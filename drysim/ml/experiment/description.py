@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from drysim.io.toml import Table, check_format_version, read_toml, validate
+from drysim.io.toml import Table, read_toml, validate
 from drysim.vision import Box, Measurer, PieceFilter, make_segmenter
 
 FORMAT_VERSION = 1
@@ -58,9 +58,7 @@ class Description(Table):
 
 def read_description(folder: Path) -> Description:
     path = folder / FILE_NAME
-    content = read_toml(path) if path.exists() else {}
-    version = next((v for key, v in content.items() if key.lower() == "format_version"), 1)
-    check_format_version(version, FORMAT_VERSION, path)
+    content = read_toml(path, FORMAT_VERSION) if path.exists() else {}
     described = validate(Description, content, path)
     photos = described.photos
     if photos.weights and (folder / photos.weights).exists():

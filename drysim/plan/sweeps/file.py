@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from drysim import chamber as chambers
 from drysim.cfd.cases import CaseLike
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file, source_files, spelling
+from drysim.chamber.file import case_name, find_chamber_file, source_files
 from drysim.chamber.grid import LEVELS
 from drysim.errors import InputError, suggest
-from drysim.io.toml import Table, check_format_version, read_toml, validate
+from drysim.io.toml import Table, read_toml, validate
 from drysim.plan.sweeps.figures import FIGURES, OBJECTIVES
 from drysim.plan.sweeps.settings import Setting, nested, plain, read_settings
 
@@ -91,9 +91,6 @@ class Study:
         given = {key: value for key, value in arguments.items() if value is not None}
         file, content = _sweep_file(source, has_settings=bool(_SETTINGS & set(given)))
         where = file or "sweep"
-        check_format_version(
-            content.get(spelling(content, "format_version"), FORMAT_VERSION), FORMAT_VERSION, where
-        )
         kept = {key: value for key, value in content.items() if key.lower() not in given}
         try:
             content = plain(kept | given)
@@ -127,7 +124,7 @@ def _sweep_file(source: CaseLike, *, has_settings: bool) -> tuple[Path | None, d
     path = Path(source).expanduser()
     file = path / FILE_NAME if path.is_dir() and not has_settings else path
     if file.is_file():
-        content = read_toml(file)
+        content = read_toml(file, FORMAT_VERSION)
         if {key.lower() for key in content} & {"chamber", *_SETTINGS}:
             return file, content
     if has_settings:

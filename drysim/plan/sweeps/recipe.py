@@ -44,7 +44,7 @@ class Recipe:
         if isinstance(batch, str):
             file = folder / Path(batch).expanduser()
             file = file / "batch.toml" if file.is_dir() else file
-            content, folder, source = read_toml(file), file.parent, str(file)
+            content, folder, source = read_toml(file, FORMAT_VERSION), file.parent, str(file)
         else:
             content = _default_batch(study) if batch is None else batch
         version = content.get(spelling(content, "format_version"), FORMAT_VERSION)
