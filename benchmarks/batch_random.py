@@ -103,7 +103,7 @@ def main(folder):
         change = np.abs(batch.data["moisture_ratio"] - halved.data["moisture_ratio"]).max()
         rows.append(
             [
-                *map(imbalance, batch.accounts.balances().values()),
+                *map(imbalance, batch.balances.totals().values()),
                 batch.data["relative_humidity"].max(),
                 change,
             ]

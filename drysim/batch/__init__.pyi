@@ -7,5 +7,7 @@ from .load import Product as Product
 from .product.steady_air import Weighings as Weighings
 from .product.steady_air import calibrate_diffusion as calibrate_diffusion
 from .product.steady_air import in_steady_air as in_steady_air
+from .results.balances import Balances as Balances
 from .results.batch import Batch as Batch
+from .schedule import MAX_HOURS as MAX_HOURS
 from .schedule import Schedule as Schedule

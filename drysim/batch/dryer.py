@@ -6,17 +6,19 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from drysim.arrays import Array
 from drysim.batch.calibration.constants import Calibration
 from drysim.batch.flows import SolvedFlow
 from drysim.batch.load import EMPTY, Load
 from drysim.batch.network import Equipment, Network, WellMixed
+from drysim.batch.results.balances import Balances
 from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options, Scenario
 from drysim.batch.schedule import Schedule
 from drysim.cfd.results.run import Run
+from drysim.checks import check_number, check_numbers, check_type
 from drysim.errors import InputError
 from drysim.io.toml import validate
 from drysim.physics import air
@@ -138,6 +140,28 @@ class Dryer:
             )
         return replace(self, calibration=calibration)
 
+    def with_air_offsets(self, speed_factor: ArrayLike, temperature_offset_k: ArrayLike) -> "Dryer":
+        """The dryer with each zone's air off its nominal state, as in a real one.
+
+        Parameters
+        ----------
+        speed_factor : array_like
+            On the air's speed [-]: one number, or one for each zone, tray by tray.
+        temperature_offset_k : array_like
+            Added to the air's temperature, whatever the load does [K]; shaped likewise.
+
+        Returns
+        -------
+        Dryer
+            A flow that OpenFOAM solves anew does not keep the offsets.
+        """
+        factor = check_numbers("speed_factor", speed_factor, 0, 100).ravel()
+        kelvin = check_numbers("temperature_offset_k", temperature_offset_k, -50, 50, "K").ravel()
+        if {factor.size, kelvin.size} - {1, self.zone_area.size}:
+            raise InputError(f"Give one offset, or one for each of {self.zone_area.size} zones.")
+        room = self.equipment.room_temperature
+        return replace(self, network=self.network.with_offsets(factor, kelvin, room))
+
     def with_its_walls(self, network: Network) -> Network:
         """One of this dryer's flows, with the calibrated wall loss if there is one."""
         walls = self.calibration and self.calibration.wall_loss_w_k
@@ -157,13 +181,43 @@ class Dryer:
         Empty places on through-flow trays change the flow, and `solve_flow` lets OpenFOAM find it.
         Where buoyancy drives the air, OpenFOAM always solves it anew at several moments.
         """
+        self._check(load, schedule)
+        dryer = self._with_bare_places(load, solve_flow, progress)
+        batch = Batch(Scenario.of(dryer, load, schedule, validate(Options, options, "simulate")))
+        return dryer._refreshed(batch, progress) if dryer._is_stirred_by_buoyancy(batch) else batch
+
+    def integrate(self, load: Load, schedule: Schedule, time_step_s: float) -> Balances:
+        """Dry a load in one pass at a fixed time step, for code that runs many batches.
+
+        Unlike `simulate`, it keeps the stored flow even where empty places or buoyancy would
+        change it, and so never needs OpenFOAM.
+
+        Parameters
+        ----------
+        load : Load
+            Made for this dryer.
+        schedule : Schedule
+            The settings and the moves.
+        time_step_s : float
+            From 0.1 to 7200 [s]. Its error is not checked.
+
+        Returns
+        -------
+        Balances
+            With the product's `history` as plain arrays.
+        """
+        self._check(load, schedule)
+        options = Options(time_step_s=check_number("time_step_s", time_step_s, 0.1, 7200, "s"))
+        scenario = Scenario.of(self, load, schedule, options)
+        return Balances(scenario, *scenario.run())
+
+    def _check(self, load: Load, schedule: Schedule) -> None:
+        check_type("load", load, Load)
+        check_type("schedule", schedule, Schedule)
         if not np.array_equal(load.zone_area, self.zone_area):
             raise InputError("This load was made for a dryer with other trays. Make it anew.")
         if not load.products:
             raise InputError("The load is empty. Add a product to it.")
-        dryer = self._with_bare_places(load, solve_flow, progress)
-        batch = Batch(Scenario.of(dryer, load, schedule, validate(Options, options, "simulate")))
-        return dryer._refreshed(batch, progress) if dryer._is_stirred_by_buoyancy(batch) else batch
 
     def _with_bare_places(self, load: Load, solve_flow: bool, progress: Progress) -> "Dryer":
         if self.flow is None or not (self.through_flow.any() or self.flow.chamber.zones.empty):

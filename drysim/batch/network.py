@@ -165,6 +165,29 @@ class Network:
         heat = self.heat - self.heat[:, walls] @ taken
         return replace(self, heat=heat, conductance=conductance, film=film)
 
+    def with_offsets(self, speed_factor: Array, kelvin: Array, room: float) -> "Network":
+        """With each zone's air faster by a factor and warmer by `kelvin`, whatever the load does.
+
+        Two more ports, 1 K apart, act on the zones with opposite signs. All else that they would
+        do cancels, and they exchange nothing with the chamber as a whole.
+        """
+        heat, vapour = (
+            np.insert(np.pad(coefficients, ((0, 0), (0, 2))), [-1, -1], 0, axis=0)
+            for coefficients in (self.heat, self.vapour)
+        )
+        heat[: len(self.speed), -2:] = np.outer(kelvin, [1, -1])
+        return replace(
+            self,
+            heat=heat,
+            vapour=vapour,
+            conductance=np.append(self.conductance, [1, 1]),
+            film=np.pad(self.film, (0, 2)),
+            outflow=np.pad(self.outflow, (0, 2)),
+            outside_temperature=np.append(self.outside_temperature, [room + 1, room]),
+            is_supply=np.pad(self.is_supply, (0, 2)),
+            speed=self.speed * speed_factor,
+        )
+
     @cached_property
     def per_volume(self) -> Array:
         """What a cubic metre holds: heat per K, and vapour per unit of humidity ratio."""

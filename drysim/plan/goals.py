@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, model_validator
 
-from drysim.batch.results.balances import Accounts
+from drysim.batch.results.balances import Balances
 from drysim.batch.schedule import HOUR, AirCelsius
 from drysim.batch.solver.time_loop import PATIENCE_HOURS
 from drysim.errors import InputError
@@ -19,7 +19,7 @@ Objective = Literal["time", "evenness", "energy"]
 Decision = Literal["placement", "amounts", "moves", "temperature"]
 OBJECTIVES: tuple[Objective, ...] = ("time", "evenness", "energy")
 
-QualityLimit = Callable[[Accounts], float]
+QualityLimit = Callable[[Balances], float]
 """By how much a batch, run until it is dry, breaks a limit; zero or less if it keeps it."""
 
 
@@ -29,13 +29,13 @@ class Limit:
 
     name: str
     most: float
-    measure: Callable[[Accounts], float]
-    warnings: Callable[[Accounts], list[str]] = lambda accounts: []
+    measure: Callable[[Balances], float]
+    warnings: Callable[[Balances], list[str]] = lambda balances: []
     air_temperature_c: tuple[float, float] | None = None
     """The settings over which `measure` knows what heat does. The plan may choose among them."""
 
-    def __call__(self, accounts: Accounts) -> float:
-        return self.measure(accounts) - self.most
+    def __call__(self, balances: Balances) -> float:
+        return self.measure(balances) - self.most
 
 
 class Goal(Table):
@@ -117,24 +117,24 @@ class Score:
 
     @classmethod
     def of(
-        cls, accounts: Accounts, goal: Goal | None = None, quality: QualityLimit | None = None
+        cls, balances: Balances, goal: Goal | None = None, quality: QualityLimit | None = None
     ) -> "Score":
-        history, places = accounts.history, accounts.places
-        finish = float(accounts.dry_at.max())
+        history, places = balances.history, balances.places
+        finish = float(balances.dry_at.max())
         hottest = float(history.temperature[:, places["dry_mass"] > 0].max()) - ZERO_CELSIUS
         breach = 0.0
         if goal and goal.max_product_temperature_c is not None:
             breach += max(hottest - goal.max_product_temperature_c, 0)
         if goal and goal.max_hours:
             breach += max(min(finish / HOUR, 2 * PATIENCE_HOURS) / goal.max_hours - 1, 0)
-        breach += max(quality(accounts), 0) if quality else 0.0
+        breach += max(quality(balances), 0) if quality else 0.0
         if np.isinf(finish):
             wetness = float((history.moisture[-1] - places["target"]).max())
             return cls(np.inf, np.inf, np.inf, hottest, breach, wetness)
         return cls(
             finish / HOUR,
-            accounts.unevenness(),
-            accounts.energy_until(finish),
+            balances.unevenness(),
+            balances.energy_until(finish),
             hottest,
             breach,
             0.0,

@@ -52,9 +52,9 @@ class Search:
         if choice not in self.scores:
             if len(self.scores) >= self._limit:
                 raise _Spent
-            accounts = until_dry(self.space.scenario(choice))
-            self.scores[choice] = Score.of(accounts, self.space.goal, self._quality)
-            hours = accounts.dry_at.reshape(len(choice.trays), -1).max(axis=1) / HOUR
+            balances = until_dry(self.space.scenario(choice))
+            self.scores[choice] = Score.of(balances, self.space.goal, self._quality)
+            hours = balances.dry_at.reshape(len(choice.trays), -1).max(axis=1) / HOUR
             self._hours[choice] = np.minimum(hours, PATIENCE_HOURS)
             self._progress(Step("Planning", f"{len(self.scores)} batches tried", len(self.scores)))
         return self.scores[choice]

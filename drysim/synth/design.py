@@ -18,7 +18,6 @@ from drysim.errors import InputError, suggest
 from drysim.io.toml import validate
 from drysim.synth import baking
 from drysim.synth.course import Course
-from drysim.synth.drying import with_offsets
 from drysim.synth.foods import FOODS, Condition, Food, Repeat
 from drysim.synth.hidden import AirOffsets, Draws
 
@@ -92,7 +91,7 @@ class Design:
         self._nominal = [Dryer.open(run) for run in runs]
         places = self._nominal[0].zone_area.size if runs else food.camera.capacity
         self.offsets = AirOffsets.draw(self.random(DRYER), places)
-        self.dryers = [with_offsets(dryer, self.offsets) for dryer in self._nominal]
+        self.dryers = [dryer.with_air_offsets(**vars(self.offsets)) for dryer in self._nominal]
 
     def random(self, stream: int, batch: Planned | None = None, part: int = 0) -> Any:
         key = (batch.fresh, batch.condition, batch.repeat) if batch else (0, 0, 0)

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drysim.arrays import Array
 from drysim.batch import Dryer, Load, Product, Schedule
-from drysim.batch.load import EMPTY
-from drysim.batch.network import Network
-from drysim.batch.scenario import Options, Scenario
 from drysim.io.toml import validate
 from drysim.kinetics.material import Material, load_material
 from drysim.synth.course import Course
-from drysim.synth.hidden import AirOffsets, Draws
+from drysim.synth.hidden import Draws
 
 
 @dataclass(frozen=True)
@@ -70,11 +66,11 @@ class Slice:
             )
             for piece in range(len(zones))
         )
-        kind, mass = np.full(dryer.zone_area.shape, EMPTY), np.zeros(dryer.zone_area.shape)
-        kind.flat[zones] = np.arange(len(zones))
-        mass.flat[zones] = self.mass_kg * draws.thickness_factor * draws.size_factor**2
-        load = Load(products, kind, mass, dryer.zone_area, dryer.zone_region)
-        places, history = Scenario.of(dryer, load, schedule, Options(time_step_s=self.step_s)).run()
+        load = replace(Load.empty(dryer), products=products)
+        load.kind.flat[zones] = np.arange(len(zones))
+        load.mass.flat[zones] = self.mass_kg * draws.thickness_factor * draws.size_factor**2
+        dried = dryer.integrate(load, schedule, self.step_s)
+        history = dried.history
         moisture = history.moisture[:, zones]
         shrunk = self.area_shrinkage * draws.shrinkage_factor * (1 - moisture / moisture[0])
         return Course(
@@ -83,34 +79,5 @@ class Slice:
             surface_temperature=history.temperature[:, zones],
             activity=self.material.isotherm.water_activity(moisture),
             radius=self.diameter_mm / 2000 * draws.size_factor * np.sqrt(1 - shrunk),
-            dry_mass=places["dry_mass"][zones],
+            dry_mass=dried.places["dry_mass"][zones],
         )
-
-
-def with_offsets(dryer: Dryer, offsets: AirOffsets) -> Dryer:
-    """The dryer as it truly is: each zone's air is off its CFD run, whatever the load does.
-
-    Two more ports, 1 K apart, act on the zones with opposite signs. All else that they would do
-    cancels, and they exchange nothing with the chamber as a whole.
-    """
-    network, zones = dryer.network, len(dryer.network.speed)
-
-    def widened(response: Array) -> Array:
-        return np.insert(np.pad(response, ((0, 0), (0, 2))), [-1, -1], 0, axis=0)
-
-    def longer(name: str, *added: float) -> Any:
-        values = getattr(network, name)
-        return np.append(values, added).astype(values.dtype)
-
-    heat, room = widened(network.heat), dryer.equipment.room_temperature
-    heat[:zones, -2:] = np.outer(offsets.temperature_offset_k, [1, -1])
-    true: Network = replace(
-        network,
-        heat=heat,
-        vapour=widened(network.vapour),
-        conductance=longer("conductance", 1, 1),
-        outside_temperature=longer("outside_temperature", room + 1, room),
-        speed=network.speed * offsets.speed_factor,
-        **{name: longer(name, 0, 0) for name in ("film", "outflow", "is_supply")},
-    )
-    return replace(dryer, network=true)

@@ -117,7 +117,7 @@ def test_what_the_data_cannot_determine_is_named_and_left_as_it_was(table, tmp_p
 def test_an_energy_meter_gives_a_wall_loss_that_was_described_as_none(table):
     truth = mixed(heater_w=2000, wall_loss_w_k=6)
     hours = np.arange(0, 9, 2)
-    meter = [1234 + truth.accounts.energy_until(3600 * hour) for hour in hours]
+    meter = [1234 + truth.balances.energy_until(3600 * hour) for hour in hours]
     fit = calibrate(mixed(heater_w=2000), table({"time (h)": hours, "Meter (k Wh)": meter}))
     assert fit.constants[0]["value"] == pytest.approx(6, rel=0.05)
 

@@ -110,7 +110,7 @@ def test_the_temperature_keeps_the_products_limit_and_a_quality_limit():
     assert plan.batch.summarise(0)["max_product_temperature_c"] <= 55.05 < stages[0]
     assert value(plan) < plan.scores["baseline"].time
     gentle = optimise(
-        batch, quality=lambda accounts: accounts.history.temperature.max() - 323.15, **goal
+        batch, quality=lambda balances: balances.history.temperature.max() - 323.15, **goal
     )
     assert gentle.scores["plan"].hottest_c <= 50
     with pytest.raises(InputError, match="give max_product_temperature_c"):

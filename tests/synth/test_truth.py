@@ -12,7 +12,6 @@ from drysim.synth import baking
 from drysim.synth.colour import Reaction
 from drysim.synth.course import Course
 from drysim.synth.design import Design
-from drysim.synth.drying import with_offsets
 from drysim.synth.foods import APPLE, COOKIE, PEEL
 from drysim.synth.hidden import AirOffsets, Draws
 
@@ -61,7 +60,7 @@ def test_offsets_move_each_zones_air_by_what_they_say_and_nothing_else(small_run
     schedule = drysim.Schedule.constant(40, hours=1).then(hours=1, temperature_c=70)
     before, after = (
         dryer.simulate(load, schedule, time_step_s=300).data
-        for dryer in (nominal, with_offsets(nominal, offsets))
+        for dryer in (nominal, nominal.with_air_offsets(**vars(offsets)))
     )
     warmer = (after["air_temperature"] - before["air_temperature"]).values
     assert np.allclose(warmer.reshape(len(warmer), -1), offsets.temperature_offset_k, atol=2e-3)

@@ -11,7 +11,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.batch.calibration.observations import Signal
-from drysim.batch.results.balances import Accounts
+from drysim.batch.results.balances import Balances
 from drysim.batch.solver.step import HEAT
 from drysim.measurements import quantities as q
 
@@ -49,7 +49,7 @@ def scale_of(signal: Signal, predicted: Array) -> Scale:
     return Scale(0.003 * size, (0.2 if quantity in q.METERS else 0.05) * size)
 
 
-def lasting_errors(signal: Signal, batch: Accounts, faster: Accounts, accuracy: float) -> Array:
+def lasting_errors(signal: Signal, batch: Balances, faster: Balances, accuracy: float) -> Array:
     """The covariance of errors that hold for a whole series. `faster` is the batch with all its air
     faster by SPEED_ERROR, and `accuracy` that of a thermometer [K]."""
     quantity, predicted, history = signal.series.quantity, signal.read(batch), batch.history
@@ -80,7 +80,7 @@ def lasting_errors(signal: Signal, batch: Accounts, faster: Accounts, accuracy: 
     return np.array(shapes).T @ np.array(shapes)
 
 
-def _initial_moisture(batch: Accounts) -> tuple[float, float]:
+def _initial_moisture(batch: Balances) -> tuple[float, float]:
     """On a wet basis, and its error, for the product of which it is least known."""
     found = []
     for each in batch.scenario.load.products:

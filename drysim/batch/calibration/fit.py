@@ -18,7 +18,7 @@ from drysim.batch.calibration.constants import (
     scaled,
 )
 from drysim.batch.calibration.observations import Signal, Unusable, signal_of
-from drysim.batch.results.balances import Accounts
+from drysim.batch.results.balances import Balances
 from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Scenario
 from drysim.batch.solver.step import HEAT, VAPOUR
@@ -66,7 +66,7 @@ class _Model:
         dryer = scenario.dryer
         self.wall_loss = dryer.network.wall_loss or _USUAL_WALL_LOSS * dryer.zone_area.sum()
 
-    def run(self, logs: Array, speed: float = 1.0) -> Accounts:
+    def run(self, logs: Array, speed: float = 1.0) -> Balances:
         base, factors = self.scenario, np.exp(logs)
         prepared = [
             scaled(each, factors[index], 1 if product.transfer_factor else factors[1])
@@ -80,12 +80,12 @@ class _Model:
         ]
         scenario = replace(base, prepared=prepared, flows=flows)
         try:
-            return Accounts(scenario, *scenario.run())
+            return Balances(scenario, *scenario.run())
         except Unbalanced:
-            return Accounts(scenario, *replace(scenario, step=scenario.step / 5).run())
+            return Balances(scenario, *replace(scenario, step=scenario.step / 5).run())
 
 
-def _left(signal: Signal, batch: Accounts) -> Array:
+def _left(signal: Signal, batch: Balances) -> Array:
     """Measured less simulated. A meter may start from any reading."""
     left = signal.values - signal.read(batch)
     return left - left[0] if signal.series.quantity in (q.ENERGY, q.HEATER_ENERGY) else left
@@ -168,8 +168,8 @@ class CalibrationFit:
     calibration: Calibration
     constants: list[dict[str, Any]]
     signals: list[Signal]
-    before: Accounts
-    after: Accounts
+    before: Balances
+    after: Balances
     notes: list[str]
     accuracy: float
 
@@ -259,7 +259,7 @@ def calibrate(
             temperature_unit=temperature_unit,
             encoding=encoding,
         )
-    before = Accounts(scenario, *scenario.run())
+    before = Balances(scenario, *scenario.run())
     signals, notes = _signals(measurements, before, start, 60 * skip_min)
     model = _Model(scenario)
     search, logs = _Search(model, signals, probe_accuracy_k), np.zeros(len(model.names))
@@ -315,7 +315,7 @@ def calibrate(
 
 
 def _signals(
-    measurements: Measurements, batch: Accounts, start: str | None, skip: float
+    measurements: Measurements, batch: Balances, start: str | None, skip: float
 ) -> tuple[list[Signal], list[str]]:
     if len(measurements.series) > MAX_SERIES:
         raise InputError(f"{len(measurements.series):,} series are past the limit of {MAX_SERIES}.")
@@ -331,7 +331,7 @@ def _signals(
     return signals, notes
 
 
-def _tested(batch: Accounts, model: _Model, index: int) -> Tested:
+def _tested(batch: Balances, model: _Model, index: int) -> Tested:
     """The air around one material, weighted by the water that left in it."""
     history, scenario = batch.history, batch.scenario
     kinds = np.flatnonzero(np.equal(model.rate_index, index))

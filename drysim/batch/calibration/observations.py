@@ -7,7 +7,7 @@ from itertools import product as combinations
 import numpy as np
 
 from drysim.arrays import Array, Index
-from drysim.batch.results.balances import Accounts
+from drysim.batch.results.balances import Balances
 from drysim.batch.scenario import Scenario
 from drysim.batch.schedule import HOUR
 from drysim.batch.solver.step import HEAT, VAPOUR
@@ -42,27 +42,27 @@ class Signal:
     values: Array
     offset: float
     """How much warmer the empty chamber is at the probe than at the place that stands for it."""
-    _curve: Callable[[Accounts], Curve]
+    _curve: Callable[[Balances], Curve]
     _fine_time: Array
     _averaging: Array
 
-    def whole(self, accounts: Accounts) -> Curve:
-        time, values = self._curve(accounts)
+    def whole(self, balances: Balances) -> Curve:
+        time, values = self._curve(balances)
         return time, values.mean(axis=1)
 
-    def read(self, accounts: Accounts) -> Array:
-        return self._binned(*self.whole(accounts))
+    def read(self, balances: Balances) -> Array:
+        return self._binned(*self.whole(balances))
 
-    def spread(self, accounts: Accounts) -> Array:
+    def spread(self, balances: Balances) -> Array:
         """Between the zones in which a probe may lie, if only its tray is known."""
-        time, values = self._curve(accounts)
+        time, values = self._curve(balances)
         return self._binned(time, values.std(axis=1))
 
     def _binned(self, time: Array, values: Array) -> Array:
         return self._averaging @ np.interp(self._fine_time, time, values)
 
 
-def signal_of(series: Series, nominal: Accounts, skip: float = 0.0) -> Signal:
+def signal_of(series: Series, nominal: Balances, skip: float = 0.0) -> Signal:
     """`series` must count from the batch's start. Air and meters are not read before `skip` [s]."""
     scenario = nominal.scenario
     if series.quantity == q.SPEED:
@@ -155,9 +155,9 @@ def _as_the_load(series: Series, time: Array, masses: Array, model: Curve) -> Ar
     return masses
 
 
-def _product(quantity: str, places: Index) -> Callable[[Accounts], Curve]:
-    def curve(accounts: Accounts) -> Curve:
-        history, dry = accounts.history, accounts.places["dry_mass"][places]
+def _product(quantity: str, places: Index) -> Callable[[Balances], Curve]:
+    def curve(balances: Balances) -> Curve:
+        history, dry = balances.history, balances.places["dry_mass"][places]
         if quantity == q.PRODUCT_TEMPERATURE:
             return history.time, history.temperature[:, places]
         moisture = history.moisture[:, places] @ dry / dry.sum()
@@ -172,18 +172,18 @@ def _product(quantity: str, places: Index) -> Callable[[Accounts], Curve]:
     return curve
 
 
-def _meter(quantity: str) -> Callable[[Accounts], Curve]:
-    def curve(accounts: Accounts) -> Curve:
-        time, bought = accounts.history.time, accounts.purchased
+def _meter(quantity: str) -> Callable[[Balances], Curve]:
+    def curve(balances: Balances) -> Curve:
+        time, bought = balances.history.time, balances.purchased
         if quantity in (q.HEATER_POWER, q.HEATER_ENERGY):
             joules = bought[
-                "heater" if accounts.scenario.equipment.heater_w else "warming inlet air"
+                "heater" if balances.scenario.equipment.heater_w else "warming inlet air"
             ]
         else:
             joules = np.sum(list(bought.values()), axis=0)
         if quantity in (q.ENERGY, q.HEATER_ENERGY):
             return time, np.append(0, joules.cumsum())[:, None]
-        shut = accounts.history.is_shut
+        shut = balances.history.is_shut
         return ((time[1:] + time[:-1]) / 2)[shut], (joules / np.diff(time))[shut, None]
 
     return curve
@@ -235,12 +235,12 @@ def _sensors(series: Series, scenario: Scenario) -> tuple[Index, float]:
 
 def _air(
     quantity: str, sensors: Index, offset: float, scenario: Scenario
-) -> Callable[[Accounts], Curve]:
+) -> Callable[[Balances], Curve]:
     room, flow = scenario.equipment.room_temperature, scenario.dryer.flow
     rise = flow.run.summary["temperature_mean_c"] + air.ZERO_CELSIUS - room if flow else 0.0
 
-    def curve(accounts: Accounts) -> Curve:
-        time, readings = accounts.history.time, accounts.history.readings
+    def curve(balances: Balances) -> Curve:
+        time, readings = balances.history.time, balances.history.readings
         # Differences within the chamber grow with its rise over the room.
         growth = (readings[:, HEAT, -1:] - room) / rise if abs(rise) > 5 else 1.0
         values = readings[:, HEAT, sensors] + offset * growth

@@ -18,8 +18,23 @@ JOULES_PER_KWH = 3.6e6
 
 
 @dataclass(frozen=True, eq=False)
-class Accounts:
-    """Amounts are by step, in J and kg."""
+class Balances:
+    """A finished simulation, with the mass and energy balances of each time step.
+
+    It is what a quality limit of `drysim.plan.optimise` is handed. A place is one zone of one
+    tray. Places run tray by tray as they lay at the start, and follow the product as it is moved.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        What was simulated: its `dryer`, `load`, `schedule` and `equipment`.
+    places : ndarray
+        A record for each place at the start, with its `dry_mass` [kg], 0 if it is empty, and its
+        `initial` and `target` moisture on the dry basis [kg/kg].
+    history : History
+        The product's `moisture` on the dry basis [kg/kg] and its `temperature` [K], by `time` [s]
+        and place.
+    """
 
     scenario: Scenario
     places: Any
@@ -29,6 +44,21 @@ class Accounts:
     def _seconds(self) -> Array:
         """For which the dryer runs."""
         return np.diff(self.history.time) * self.history.is_shut
+
+    @property
+    def set_temperature(self) -> Array:
+        """By step, the temperature that is set or, with none, the chamber's mean [K]."""
+        scenario, history = self.scenario, self.history
+        scheduled = scenario.schedule.setting("temperature_c", history.middle)
+        celsius = np.where(np.isnan(scheduled), scenario.equipment.setpoint_c or np.nan, scheduled)
+        mean = history.readings[:, HEAT, -1]
+        return np.where(np.isnan(celsius), mean, celsius + air.ZERO_CELSIUS)
+
+    @property
+    def air_speed(self) -> Array:
+        """By step and place [m/s]."""
+        speeds = np.array([network.speed for _, network in self.scenario.flows])
+        return speeds[self.history.flow[:, None], self.history.position]
 
     def _by_step(self, name: str) -> Array:
         return np.array([getattr(network, name) for _, network in self.scenario.flows])[
@@ -72,7 +102,7 @@ class Accounts:
             * JOULES_PER_KWH,
         }
 
-    def balances(self) -> dict[str, dict[str, float]]:
+    def totals(self) -> dict[str, dict[str, float]]:
         """Gains of the air, which add up to zero. The product's share is from its own states, and
         the losses are from the air that the response puts at the walls and openings."""
         history, network, seconds = self.history, self.scenario.flows[0][1], self._seconds

@@ -9,7 +9,7 @@ import xarray as xr
 from drysim.arrays import Array
 from drysim.batch.flows import Moment
 from drysim.batch.load import EMPTY
-from drysim.batch.results.balances import Accounts
+from drysim.batch.results.balances import Balances
 from drysim.batch.results.summary import SAMPLES, summarise
 from drysim.batch.scenario import Scenario
 from drysim.batch.solver.step import HEAT, VAPOUR
@@ -25,7 +25,7 @@ class Batch:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.places, self.history = scenario.run_accurately()
-        self.accounts = Accounts(self.scenario, self.places, self.history)
+        self.balances = Balances(self.scenario, self.places, self.history)
 
     def __repr__(self) -> str:
         products = ", ".join(product.label for product in self.scenario.load.products)
@@ -43,7 +43,7 @@ class Batch:
 
     def summarise(self, samples: int = SAMPLES, seed: int = 0) -> dict[str, Any]:
         """The summary with intervals from another number of draws, or with none."""
-        return summarise(self.accounts, self.data, samples, seed)
+        return summarise(self.balances, self.data, samples, seed)
 
     @cached_property
     def data(self) -> xr.Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from drysim.arrays import Array
-from drysim.batch.results.balances import JOULES_PER_KWH, Accounts, imbalance
+from drysim.batch.results.balances import JOULES_PER_KWH, Balances, imbalance
 from drysim.batch.scenario import COIL_RANGE_K, TRANSFER_RANGE, Scenario
 from drysim.batch.schedule import HOUR
 from drysim.batch.solver.step import HEAT
@@ -32,18 +32,18 @@ _NEAR_ENOUGH = {
 unremarked."""
 
 
-def until_dry(scenario: Scenario) -> Accounts:
+def until_dry(scenario: Scenario) -> Balances:
     """The batch up to the moment when all is dry, if need be past the end of its schedule."""
     try:
-        return Accounts(scenario, *scenario.run(until_dry=True))
+        return Balances(scenario, *scenario.run(until_dry=True))
     except Unbalanced:
-        return Accounts(scenario, *replace(scenario, step=scenario.step / 5).run(until_dry=True))
+        return Balances(scenario, *replace(scenario, step=scenario.step / 5).run(until_dry=True))
 
 
-def summarise(accounts: Accounts, data: xr.Dataset, samples: int, seed: int) -> dict[str, Any]:
-    scenario, places, history = accounts.scenario, accounts.places, accounts.history
+def summarise(balances: Balances, data: xr.Dataset, samples: int, seed: int) -> dict[str, Any]:
+    scenario, places, history = balances.scenario, balances.places, balances.history
     shape, loaded = scenario.load.kind.shape, places["dry_mass"] > 0
-    whole = accounts if np.isfinite(accounts.dry_at).all() else until_dry(scenario)
+    whole = balances if np.isfinite(balances.dry_at).all() else until_dry(scenario)
     hours = whole.dry_at.reshape(shape).max(axis=1) / HOUR
     drawn = np.array(
         [
@@ -77,10 +77,10 @@ def summarise(accounts: Accounts, data: xr.Dataset, samples: int, seed: int) -> 
             )
 
     energy = {
-        name: float(joules.sum()) / JOULES_PER_KWH for name, joules in accounts.purchased.items()
+        name: float(joules.sum()) / JOULES_PER_KWH for name, joules in balances.purchased.items()
     }
-    balances, total, finish = accounts.balances(), sum(energy.values()), float(hours.max())
-    water, final_wb = balances["water_kg"]["evaporation"], wet_basis(final[loaded])
+    totals, total, finish = balances.totals(), sum(energy.values()), float(hours.max())
+    water, final_wb = totals["water_kg"]["evaporation"], wet_basis(final[loaded])
     return {
         "format_version": 1,
         "dryer": scenario.dryer.name,
@@ -111,12 +111,12 @@ def summarise(accounts: Accounts, data: xr.Dataset, samples: int, seed: int) -> 
         "energy_to_target_kwh": whole.energy_until(finish * HOUR) if np.isfinite(finish) else None,
         "kwh_per_kg_water": total / water if water > 1e-9 else None,
         "cost": total * scenario.options.price_per_kwh,
-        "balances": balances,
-        "water_imbalance": imbalance(balances["water_kg"]),
-        "energy_imbalance": imbalance(balances["heat_kwh"]),
+        "balances": totals,
+        "water_imbalance": imbalance(totals["water_kg"]),
+        "energy_imbalance": imbalance(totals["heat_kwh"]),
         "calibrated": _calibrated(scenario),
         "flow_solutions": len(scenario.flows),
-        "warnings": _warnings(accounts, data, balances["water_kg"]["condensation"]),
+        "warnings": _warnings(balances, data, totals["water_kg"]["condensation"]),
         "assumptions": _assumptions(scenario),
     }
 
@@ -145,7 +145,7 @@ def _interval(hours: Array) -> list[float | None] | None:
     )
 
 
-def _why_not(whole: Accounts) -> str:
+def _why_not(whole: Balances) -> str:
     scenario, history = whole.scenario, whole.history
     if np.isfinite(finish := whole.dry_at.max()):
         return (
@@ -175,13 +175,13 @@ def _why_not(whole: Accounts) -> str:
     )
 
 
-def _warnings(accounts: Accounts, data: xr.Dataset, condensation: float) -> list[str]:
-    scenario, history, warnings = accounts.scenario, accounts.history, []
+def _warnings(balances: Balances, data: xr.Dataset, condensation: float) -> list[str]:
+    scenario, history, warnings = balances.scenario, balances.history, []
     seconds = np.diff(history.time)
     for index, product in enumerate(scenario.load.products):
         holds = scenario.load.kind == index
         # Weighted by the water that leaves, since the air matters only while it dries something.
-        weights = np.abs(accounts.evaporated[:, holds.ravel()]) + 1e-30
+        weights = np.abs(balances.evaporated[:, holds.ravel()]) + 1e-30
         warnings += product.material.outside_range(thickness=product.thickness)
         if (calibration := scenario.dryer.calibration) and not calibration.rate_of(product):
             warnings.append(f"The calibration has no rate for {product.label} ({product.model}).")
@@ -209,7 +209,7 @@ def _warnings(accounts: Accounts, data: xr.Dataset, condensation: float) -> list
             f"The air holds up to {wettest:.2g} kg of vapour a kg. The model takes it as "
             "mostly dry air, and is rough there."
         )
-    if -condensation > 0.005 * np.abs(accounts.evaporated).sum():
+    if -condensation > 0.005 * np.abs(balances.evaporated).sum():
         warnings.append(
             f"{-condensation:.2g} kg of water condenses on the walls or as mist, and is taken "
             "to drain."

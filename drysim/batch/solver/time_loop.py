@@ -55,6 +55,11 @@ class History:
     flow: Any
     """Each step's index into the flows."""
 
+    @property
+    def middle(self) -> Array:
+        """Of each step [s]."""
+        return (self.time[1:] + self.time[:-1]) / 2
+
 
 def usual_step(prepared: list[Prepared], schedule: Schedule, equipment: Equipment) -> float:
     """A round number of seconds that resolves both the fastest product and the schedule."""

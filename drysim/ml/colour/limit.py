@@ -9,9 +9,7 @@ import pandas as pd
 from scipy.interpolate import RegularGridInterpolator
 
 from drysim.arrays import Array, Index
-from drysim.batch import Dryer
-from drysim.batch.results.balances import Accounts
-from drysim.batch.solver.step import HEAT
+from drysim.batch import Balances, Dryer
 from drysim.errors import InputError, suggest
 from drysim.ml.colour.prior import ColourPrior, as_terms, prior_of
 from drysim.ml.experiment.dataset import Experiment, build_dataset
@@ -78,8 +76,8 @@ class _ChangeInBatch:
         low, high = self._model.ranges[self._names[self._kinds.index("temperature")]]
         return float(round(low - ZERO_CELSIUS)), float(round(high - ZERO_CELSIUS))
 
-    def worst(self, accounts: Accounts) -> float:
-        air, seconds = self._air(accounts)
+    def worst(self, balances: Balances) -> float:
+        air, seconds = self._air(balances)
         steps = self._pace(air) * seconds[:, None]
         clock, shares = steps.sum(axis=0), (steps + 1e-9) / (steps + 1e-9).sum(axis=0)
         steady = {kind: (values * shares).sum(axis=0) for kind, values in air.items()}
@@ -97,8 +95,8 @@ class _ChangeInBatch:
             for cut in np.unique(thickness)
         )
 
-    def warnings(self, accounts: Accounts) -> list[str]:
-        air, seconds = self._air(accounts)
+    def warnings(self, balances: Balances) -> list[str]:
+        air, seconds = self._air(balances)
         outside, unknown = [], []
         for name, kind in zip(self._names, self._kinds, strict=True):
             low, high = self._model.ranges[name]
@@ -119,27 +117,23 @@ class _ChangeInBatch:
         }
         return [words for words, holds in said.items() if holds]
 
-    def _air(self, accounts: Accounts) -> tuple[dict[str, Array], Array]:
+    def _air(self, balances: Balances) -> tuple[dict[str, Array], Array]:
         """By step and place of the product, in SI units; and the seconds that each step counts."""
-        scenario, history = accounts.scenario, accounts.history
-        places, middle = self._places(accounts), (history.time[1:] + history.time[:-1]) / 2
-        setting = scenario.schedule.setting("temperature_c", middle)
-        setting = np.where(np.isnan(setting), scenario.equipment.setpoint_c or np.nan, setting)
-        setting = np.where(np.isnan(setting), history.readings[:, HEAT, -1], setting + ZERO_CELSIUS)
+        scenario, history = balances.scenario, balances.history
+        places, middle, setting = self._places(balances), history.middle, balances.set_temperature
         zone, (offset, slope) = history.position[:, places], self._warmth(scenario.dryer)
-        speeds = np.array([network.speed for _, network in scenario.flows])
         cuts = np.array([product.thickness for product in scenario.load.products])
         air = {
             "temperature": offset[zone] + slope[zone] * setting[:, None],
-            "speed": speeds[history.flow[:, None], zone],
+            "speed": balances.air_speed[:, places],
             "humidity": scenario.schedule.setting("humidity_percent", middle)[:, None] / 100,
             "thickness": cuts[scenario.load.kind.ravel()[places]],
         }
-        seconds = np.diff(np.minimum(history.time, accounts.dry_at.max())) * history.is_shut
+        seconds = np.diff(np.minimum(history.time, balances.dry_at.max())) * history.is_shut
         return {kind: np.broadcast_to(values, zone.shape) for kind, values in air.items()}, seconds
 
-    def _places(self, accounts: Accounts) -> Index:
-        load = accounts.scenario.load
+    def _places(self, balances: Balances) -> Index:
+        load = balances.scenario.load
         names = [{each.label.lower(), each.material.name.lower()} for each in load.products]
         labels = [each.label for each in load.products]
         if self._product is None and len({each.material.name for each in load.products}) > 1:

@@ -247,9 +247,7 @@ def _simulated(
     dryer: Any, material: Material, step: float, until: float, *setting: float
 ) -> tuple[Array, Array]:
     """Times, and the moisture ratio by time, tray and zone, where index 0 holds the mean."""
-    from drysim.batch import Load, Schedule
-    from drysim.batch.scenario import Options, Scenario
-    from drysim.batch.schedule import MAX_HOURS
+    from drysim.batch import MAX_HOURS, Load, Schedule
 
     temperature, humidity, load, wet = (value if value >= 0 else None for value in setting)
     # Its rate was fitted at this load, whatever the depth of the bed.
@@ -261,7 +259,7 @@ def _simulated(
         humidity_percent=humidity and 100 * humidity,
     )
     loaded = Load.uniform(dryer, material, load or _SLIGHT_LOAD_KG, initial_moisture_wb=wet)
-    history = Scenario.of(dryer, loaded, schedule, Options(time_step_s=step)).run()[1]
+    history = dryer.integrate(loaded, schedule, step).history
     curves = (history.moisture / history.moisture[0]).reshape(-1, *loaded.kind.shape)
     for axis in (1, 2):
         curves = np.concatenate([curves.mean(axis=axis, keepdims=True), curves], axis=axis)

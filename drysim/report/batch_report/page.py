@@ -61,7 +61,7 @@ def curves_figure(batch: Batch) -> Figure:
         moisture.axhline(100 * target, color="black", linestyle="--", linewidth=0.8)
     warmth.plot(hours, data["sensor_temperature"] - ZERO_CELSIUS, "k:", linewidth=1)
     seconds = np.diff(batch.history.time)
-    for name, joules in batch.accounts.purchased.items():
+    for name, joules in batch.balances.purchased.items():
         if joules.any() and name != "door":
             power.stairs(joules / seconds, hours, baseline=None, label=name)
     power.set(ylabel="Power (W)", xlabel="Time (h)", ylim=(0, None))

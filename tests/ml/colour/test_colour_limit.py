@@ -30,19 +30,19 @@ def exact(browning):
 
 
 def test_changing_air_adds_up_as_first_order_browning_does(browning, exact):
-    accounts = dried(Schedule.constant(70, hours=1).then(hours=9, temperature_c=52))
-    stages = [browning.delta_e(70, 3600), browning.delta_e(52, accounts.dry_at.max() - 3600)]
+    balances = dried(Schedule.constant(70, hours=1).then(hours=9, temperature_c=52))
+    stages = [browning.delta_e(70, 3600), browning.delta_e(52, balances.dry_at.max() - 3600)]
     expected = 30 * (1 - np.prod(1 - np.array(stages) / 30))
-    assert colour_limit(exact, 10).measure(accounts) == pytest.approx(expected, abs=0.5)
+    assert colour_limit(exact, 10).measure(balances) == pytest.approx(expected, abs=0.5)
 
 
 def test_a_plan_is_as_hot_as_the_colour_allows(exact):
     batch = DRYER.simulate(APPLE, Schedule.constant(50, hours=10))
     change, hours = {}, {}
     for celsius in range(50, 71):
-        accounts = dried(Schedule.constant(celsius, hours=10))
-        change[celsius] = colour_limit(exact, 1).measure(accounts)
-        hours[celsius] = accounts.dry_at.max() / 3600
+        balances = dried(Schedule.constant(celsius, hours=10))
+        change[celsius] = colour_limit(exact, 1).measure(balances)
+        hours[celsius] = balances.dry_at.max() / 3600
     limit = colour_limit(exact, (change[60] + change[61]) / 2)
     plan = optimise(batch, quality=limit, decide=["temperature"], temperature_stages=1)
     assert {stage.temperature_c for stage in plan.batch.scenario.schedule.stages} == {60}
@@ -60,14 +60,14 @@ def test_in_a_solved_dryer_it_is_the_models_forecast_for_the_worst_zone(peel_lab
     piece = lab.select(batch=lab["batch"][0]).take([3]).until(-1)
     place = {"trays": [int(piece["tray"][0])], "zones": [int(piece["zone"][0])]}
     load = Load.empty(dryer).add("tangerine-peel", 0.02, thickness_mm=3, **place)
-    accounts = dried(Schedule.constant(45, hours=8, humidity_percent=20), load, dryer)
+    balances = dried(Schedule.constant(45, hours=8, humidity_percent=20), load, dryer)
     # The planner knows a zone's mean speed, where the lab has that at the piece's own point.
     speed = dryer.network.speed[load.mass.ravel() > 0]
     unnamed = piece.assign(condition=("piece", ["new"]), local_speed=("piece", speed))
-    row = model.outlook(unnamed, end_min=accounts.dry_at.max() / 60).iloc[0]
+    row = model.outlook(unnamed, end_min=balances.dry_at.max() / 60).iloc[0]
     for cautious, column in ((False, "delta_e_at_end"), (True, "delta_e_at_end_high")):
         limit = colour_limit(model, 20, cautious=cautious)
-        assert limit.measure(accounts) == pytest.approx(row[column], rel=0.015)
+        assert limit.measure(balances) == pytest.approx(row[column], rel=0.015)
     assert limit.air_temperature_c == pytest.approx((40, 50), abs=1)
 
 
@@ -77,11 +77,11 @@ def test_it_warns_outside_training_and_refuses_what_it_cannot_judge(browning, ex
     )
     assert usual == ["The colour model was trained on simulated data."] and "temperature" in hot[1]
     both = Load.empty(DRYER).add("apple", 0.2, trays=[1]).add("mango", 0.2, trays=[2])
-    accounts = dried(Schedule.constant(60, hours=8), both)
-    assert colour_limit(exact, 9, product="Mango").measure(accounts) > 9
+    balances = dried(Schedule.constant(60, hours=8), both)
+    assert colour_limit(exact, 9, product="Mango").measure(balances) > 9
     for product, words in ((None, "Name the product"), ("aple", "Did you mean")):
         with pytest.raises(InputError, match=words):
-            colour_limit(exact, 9, product=product)(accounts)
+            colour_limit(exact, 9, product=product)(balances)
     with pytest.raises(InputError, match="'default' or 'prior'"):
         colour_limit(ml.train("colour", browning(), "mean"), 9)
     with pytest.raises(InputError, match="above 0"):
