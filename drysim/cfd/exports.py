@@ -91,4 +91,8 @@ def _write_mesh(fields: xr.Dataset, file: Path, file_format: str) -> None:
         name: [fields[name].values[cells.air]] for name in ("temperature", "speed", "velocity")
     }
     mesh = meshio.Mesh(points, [("hexahedron", corners.reshape(-1, 8))], cell_data=values)
+    if file_format == "xdmf":  # HDF5 crashes on a full disk, so first see that there is room.
+        arrays = [points, corners, *(each for (each,) in values.values())]
+        file.write_bytes(bytes(sum(each.nbytes for each in arrays) + 2**16))
+        file.unlink()
     mesh.write(file, file_format=file_format)

@@ -12,6 +12,9 @@ from drysim.arrays import Array
 from drysim.errors import DrysimError
 from drysim.io.output import atomic_file
 
+_NAMES = "$names"
+"""A zip file has a checksum for each member, but none for the list of them."""
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("DRYSIM_CACHE") or platformdirs.user_cache_dir("drysim")).absolute()
@@ -21,11 +24,11 @@ def load_arrays(file: Path) -> dict[str, Array] | None:
     """Those that `store_arrays` wrote, or None if the file is missing or fails its checksums."""
     try:
         with file.open("rb") as stream, np.load(stream) as stored:
-            return dict(stored)
+            return {name: stored[name] for name in stored[_NAMES].tolist()}
     except Exception:  # zipfile and numpy have no one error for damage.
         return None
 
 
 def store_arrays(file: Path, arrays: Mapping[str, Array]) -> None:
     with suppress(DrysimError, OSError), atomic_file(file) as draft, draft.open("wb") as stream:
-        np.savez(stream, allow_pickle=False, **arrays)
+        np.savez(stream, allow_pickle=False, **{_NAMES: np.array([*arrays]), **arrays})
