@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Step:
-    """`done` out of `total`, if that is known, within a stage of the work."""
+    """Where a long job stands.
+
+    Attributes
+    ----------
+    stage : str
+        The part of the work that is under way.
+    detail : str
+        More about this step, such as the solver's iteration.
+    done, total : float
+        How much of the stage is done, and how much there is, if that is known [-].
+    """
 
     stage: str
     detail: str = ""

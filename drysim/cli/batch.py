@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.progress_display import live_progress
 
 if TYPE_CHECKING:
     from drysim.batch import Batch
@@ -30,7 +31,6 @@ def simulate(
 ) -> None:
     """Dry a load, and compare it with the file's scenarios."""
     from drysim.batch.file import BatchFile
-    from drysim.cli.live import live_progress
     from drysim.plan.comparison import compared
     from drysim.report.batch_report import text
 
@@ -66,7 +66,6 @@ def plan(
 ) -> None:
     """Find where to put what, when to swap trays, and how to heat."""
     from drysim.batch.file import BatchFile
-    from drysim.cli.live import live_progress
     from drysim.io.toml import validate
     from drysim.plan import optimise
     from drysim.plan.goals import PlanTable

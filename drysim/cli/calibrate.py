@@ -10,6 +10,7 @@ import typer
 from drysim.cli.batch import BatchArgument, OutOption, SolveOption
 from drysim.cli.cfd import EncodingOption, TemperatureUnitOption
 from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.progress_display import live_progress
 
 
 def calibrate(
@@ -27,7 +28,7 @@ def calibrate(
         float, typer.Option(help="Leave out the air and meters while the dryer warms up.")
     ] = 0,
     probe_accuracy_k: Annotated[
-        float, typer.Option(help="The deviation of a thermometer's offset.")
+        float, typer.Option(help="The standard deviation of a thermometer's offset.")
     ] = 0.3,
     temperature_unit: TemperatureUnitOption = None,
     encoding: EncodingOption = "utf-8-sig",
@@ -38,7 +39,6 @@ def calibrate(
     from drysim import batch
     from drysim.batch.calibration.constants import FILE_NAME
     from drysim.batch.file import BatchFile
-    from drysim.cli.live import live_progress
     from drysim.io.output import check_folder
     from drysim.report.calibration import text
     from drysim.report.calibration.page import KIND, write_calibration

@@ -1,22 +1,15 @@
 """`drysim cfd`."""
 
-import signal
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
-
-if TYPE_CHECKING:
-    from drysim.progress import Progress
+from drysim.cli.progress_display import live_progress, resumable_progress
 
 NOT_CONVERGED = 3
-INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, help="Solve a chamber's airflow and temperature.")
 
@@ -90,12 +83,12 @@ def run(
 ) -> None:
     """Solve a chamber: fields, tray regions and a report.
 
-    Exits with 3 if the flow did not settle. After Ctrl-C, the same command goes on.
+    Exits with 3 if the flow did not converge. After Ctrl-C, the same command goes on.
     """
     from drysim import cfd
     from drysim.report.cfd import run_text as text
 
-    with _solving() as progress:
+    with resumable_progress() as progress:
         result = cfd.run(case, out, mesh=mesh.lower(), ranks=ranks, force=force, progress=progress)
     summary = result.summary
     if as_json:
@@ -137,12 +130,12 @@ def converge(
 ) -> None:
     """Solve on three meshes, and give each tray's mesh error.
 
-    Finished runs are reused. Exits with 3 if the flow did not settle on one of the meshes.
+    Finished runs are reused. Exits with 3 if the flow did not converge on one of the meshes.
     """
     from drysim import cfd
     from drysim.report.cfd import mesh_study_text as text
 
-    with _solving() as progress:
+    with resumable_progress() as progress:
         study = cfd.converge(case, out, ranks=ranks, force=force, progress=progress)
     summary = study.summary
     if as_json:
@@ -238,7 +231,6 @@ def import_results(
 ) -> None:
     """Turn another program's results into a run: fields, regions and a report."""
     from drysim import cfd
-    from drysim.cli.live import live_progress
 
     with live_progress() as progress:
         result = cfd.import_results(
@@ -264,21 +256,6 @@ def import_results(
     print(f"{summary['name']} (imported)", *summary["imported"]["notes"], sep="\n")
     _print_air(summary)
     print(f"Report, to check that it lies the right way round: {result.report}")
-
-
-@contextmanager
-def _solving() -> Iterator["Progress"]:
-    from drysim.cfd import NotConvergedWarning
-    from drysim.cli.live import live_progress
-
-    warnings.simplefilter("ignore", NotConvergedWarning)  # each command's verdict says more
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with live_progress() as progress:
-            yield progress
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to go on from here.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
 
 
 def _print_air(summary: dict[str, Any]) -> None:

@@ -1,19 +1,19 @@
 """`drysim experiment`, `train`, `evaluate` and `predict`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.output import JsonOption, print_json, print_notes, print_table
+from drysim.cli.progress_display import live_progress
 
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="moisture, colour or readiness.")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment folder.")]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
 InnerFoldsOption = Annotated[
-    int, typer.Option(help="Folds of whole batches within training, for stopping and intervals.")
+    int, typer.Option(help="Folds of the nested cross-validation, for stopping and intervals.")
 ]
 TargetRatioOption = Annotated[
     float | None, typer.Option(help="For moisture: the target as M / M0.  [default: 0.1]")
@@ -31,18 +31,12 @@ _MODEL_HELP = "default, paper or another, with any options: paper:units=16,heads
 _MOST_ROWS = 24
 
 
-def _print_notes(notes: Any) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
-
-
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
 def experiment(folder: FolderArgument, as_json: JsonOption = False) -> None:
     """Check an experiment folder, measure its photos, and list what it holds."""
-    from drysim.cli.live import live_progress
     from drysim.ml.experiment import read_experiment
 
     with live_progress() as progress:
@@ -52,7 +46,7 @@ def experiment(folder: FolderArgument, as_json: JsonOption = False) -> None:
     header = [key.replace("_", " ").capitalize() for key in summary["batches"][0]]
     rows = [list(map(str, batch.values())) for batch in summary["batches"]]
     print_table(header, rows, summary["name"] + " (simulated)" * summary["simulated"])
-    _print_notes(summary["notes"])
+    print_notes(summary["notes"])
 
 
 def train(
@@ -69,7 +63,6 @@ def train(
 ) -> None:
     """Train a model on all of an experiment. Run it again to resume after an interruption."""
     from drysim import ml
-    from drysim.cli.live import live_progress
     from drysim.ml.storage import MODEL_FILE, check_storable
     from drysim.ml.task import get_task
     from drysim.report.ml.text import model_lines
@@ -85,7 +78,7 @@ def train(
     if as_json:
         return print_json(trained.summary() | {"file": str(out)})
     print("\n".join([*model_lines(trained), f"Wrote {out}"]))
-    _print_notes([*data.notes, *trained.about["notes"]])
+    print_notes([*data.notes, *trained.about["notes"]])
 
 
 def evaluate(
@@ -119,7 +112,6 @@ def evaluate(
 ) -> None:
     """Score models on batches or conditions that they never saw."""
     from drysim import ml
-    from drysim.cli.live import live_progress
     from drysim.io.output import check_folder
     from drysim.ml.task import get_task
     from drysim.report.ml import text
@@ -153,7 +145,7 @@ def evaluate(
     print("\n".join(text.evaluation_lines(result)))
     for trial in result.trials:
         print_table(*text.score_table(result, trial), trial.capitalize())
-    _print_notes(result.notes)
+    print_notes(result.notes)
     if report:
         print(f"Wrote {out / 'report.html'}")
 
@@ -177,7 +169,6 @@ def predict(
 ) -> None:
     """Predict for each piece of an experiment, with 90 % intervals. No weighing is read."""
     from drysim import ml
-    from drysim.cli.live import live_progress
     from drysim.ml.model import PREDICTION_FILE
     from drysim.report.ml import text
 
@@ -215,6 +206,6 @@ def predict(
     print_table(header, rows[:_MOST_ROWS], f"{trained.task.label}, with 90 % intervals")
     if len(rows) > _MOST_ROWS:
         print(f"And {len(rows) - _MOST_ROWS} more pieces; --out, --report and --json give all.")
-    _print_notes([*data.notes, *result.notes])
+    print_notes([*data.notes, *result.notes])
     for path in filter(None, (out, report)):
         print(f"Wrote {path}")

@@ -14,6 +14,11 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
+def print_notes(notes: Iterable[str], label: str = "note") -> None:
+    for note in notes:
+        print(f"{label}: {note}", file=sys.stderr)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str = "") -> None:
     """Print cells as plain text, the first column to the left and the others to the right."""
     from rich import box

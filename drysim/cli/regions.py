@@ -1,13 +1,12 @@
 """`drysim regions`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from drysim.cli.cfd import RunArgument, warn_if_unsettled
-from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.output import JsonOption, print_json, print_notes, print_table
 
 
 def regions(
@@ -43,8 +42,7 @@ def regions(
 
         out = check_folder(out, KIND)
     warn_if_unsettled(run.converged)
-    for warning in run.summary["warnings"] if run.imported else ():
-        print(f"warning: {warning}", file=sys.stderr)
+    print_notes(run.summary["warnings"] if run.imported else (), "warning")
     heights = [height / 1000 for height in height_mm or ()]
     given = {"speed_scale_m_s": speed_scale_m_s, "on": on and on.lower()}
     options = {name: value for name, value in given.items() if value is not None}

@@ -1,14 +1,14 @@
 """`drysim cfd sweep`."""
 
-import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from drysim.cli.cfd import INTERRUPTED, NOT_CONVERGED
+from drysim.cli.cfd import NOT_CONVERGED
 from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.progress_display import resumable_progress
 
 _DESIGNS_SHOWN = 4
 _PROBLEMS_SHOWN = 5
@@ -43,25 +43,13 @@ def sweep(
     if a design failed and is worth another try, and with 3 if none can be ranked.
     """
     from drysim import cfd
-    from drysim.cli.live import live_progress
     from drysim.report.sweep import text
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with live_progress() as progress:
-            result = cfd.sweep(
-                file,
-                out,
-                mesh=mesh,
-                confirm=confirm,
-                rank_by=rank_by,
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-            )
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to go on from here.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+    options: dict[str, Any] = {"mesh": mesh, "confirm": confirm, "rank_by": rank_by}
+    with resumable_progress() as progress:
+        result = cfd.sweep(
+            file, out, workers=workers, scheduler=scheduler, progress=progress, **options
+        )
     summary = result.summary
     rows = summary["designs"]
     if as_json:

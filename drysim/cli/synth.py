@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from drysim.cli.output import JsonOption, print_json
+from drysim.cli.progress_display import live_progress
 
 
 def synth(
@@ -36,7 +37,6 @@ def synth(
     import pandas as pd
 
     from drysim import cfd
-    from drysim.cli.live import live_progress
     from drysim.io.output import check_folder, scratch_folder
     from drysim.synth.design import lab_chambers
     from drysim.synth.lab import FOLDER_KIND, checked_options, write_lab

@@ -1,14 +1,14 @@
 """`drysim vision`."""
 
 import re
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.output import JsonOption, print_json, print_notes, print_table
+from drysim.cli.progress_display import live_progress
 from drysim.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Measure pieces in photos or video of a tray.")
@@ -83,7 +83,6 @@ def measure(
 ) -> None:
     """Write each piece's colour, shape and texture in every frame."""
     from drysim import vision
-    from drysim.cli.live import live_progress
     from drysim.io.output import output_folder, write_json
     from drysim.report.vision.text import headline, piece_table
     from drysim.vision.feature_table import FEATURES_FILE, FORMAT_VERSION
@@ -136,7 +135,7 @@ def measure(
                 mm_per_px=mm_per_px,
                 **boxes,
             )
-        measurement.save(out)
+    measurement.save(out)
 
     if report or sheet or plot:
         from drysim.report.vision import page as pictures
@@ -148,8 +147,7 @@ def measure(
             save_figure(pictures.contact_sheet(sampler.overlays), sheet)
         if plot:
             save_figure(pictures.feature_plots(measurement), plot)
-    for note in measurement.notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(measurement.notes)
     written = [str(path) for path in (out, report, sheet, plot, crops, masks) if path]
     if as_json:
         return print_json(measurement.summary() | {"written": written})
@@ -190,7 +188,6 @@ def train(
 ) -> None:
     """Train a UNet to find your pieces. With no --labels, SAM labels the photos."""
     from drysim import vision
-    from drysim.cli.live import live_progress
     from drysim.vision.weights import UNET_FILE
 
     def labelled(folder: Path, source: str) -> list[vision.Labelled]:
@@ -248,7 +245,6 @@ def score(
 ) -> None:
     """Compare a segmenter with labelled photos: mIoU, F1, and recall by piece."""
     from drysim import vision
-    from drysim.cli.live import live_progress
 
     labelled = vision.read_labelled(photos, labels)
     pieces = vision.PieceFilter(min_area, max_area, max_aspect)
