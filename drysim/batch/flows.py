@@ -30,7 +30,7 @@ from drysim.io.output import atomic_file
 from drysim.io.output.scratch import can_write_in, naming_a_full_disk
 from drysim.io.toml import check_format_version, validate
 from drysim.progress import Progress
-from drysim.version import __version__
+from drysim.version import FLOW_VERSION
 
 if TYPE_CHECKING:
     from drysim.cfd.openfoam.solver import Solution
@@ -148,7 +148,7 @@ class SolvedFlow:
         return Mesh(Geometry(chamber), self.response.attrs["mesh"])
 
     def _file(self, inputs: str) -> Path:
-        key = hashlib.sha256(f"{__version__} {self.response.attrs['mesh']} {inputs}".encode())
+        key = hashlib.sha256(f"{FLOW_VERSION} {self.response.attrs['mesh']} {inputs}".encode())
         file = self.run.folder / "flows" / f"{key.hexdigest()[:16]}.nc"
         is_usable = file.exists() or can_write_in(file.parent)
         return file if is_usable else cache_folder() / "flows" / file.name

@@ -24,7 +24,7 @@ from drysim.io.output import check_folder, claimed_folder, is_whole, publish_fol
 from drysim.io.output.folders import LOCK
 from drysim.io.output.ownership import MARKER
 from drysim.progress import Progress, Step, silent
-from drysim.version import __version__
+from drysim.version import FLOW_VERSION, __version__
 
 if TYPE_CHECKING:
     from drysim.cfd.openfoam.solver import Solution
@@ -78,7 +78,7 @@ def _default_folder(case: CaseLike, level: str) -> Path:
 
 def _fingerprint(mesh: Mesh) -> str:
     chamber = mesh.chamber
-    inputs = [__version__, mesh.level, chamber.model_dump_json(), *chamber.assumptions()]
+    inputs = [FLOW_VERSION, mesh.level, chamber.model_dump_json(), *chamber.assumptions()]
     return hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:32]
 
 

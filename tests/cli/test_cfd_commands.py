@@ -8,6 +8,7 @@ def test_init_copies_a_case_that_passes_its_check_and_is_not_overwritten(cli, tm
     assert cli("cfd", "init", "qhx1800-heated", cwd=tmp_path).returncode == 0
     checked = cli("cfd", "check", "qhx1800-heated/chamber.toml", "--json", cwd=tmp_path)
     assert json.loads(checked.stdout)["trays"] == 12
+    (tmp_path / "qhx1800-heated" / "chamber.toml").write_text("# mine")
     again = cli("cfd", "init", "qhx1800-heated", cwd=tmp_path)
     assert again.returncode == 2 and "left alone" in again.stderr
 

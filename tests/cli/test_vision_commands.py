@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from drysim.vision.measurement import FEATURES_FILE
 
 from drysim import synth, vision
 
@@ -75,8 +76,10 @@ def test_plain_output_says_where_the_times_are_from(cli, photos, tmp_path):
 )
 def test_bad_input_gets_one_message_and_loses_nothing(cli, photos, tmp_path, options, message):
     (tmp_path / "mine").mkdir()
-    for name in ("features.csv", "mine/notes.txt"):
-        (tmp_path / name).write_text("kept")
+    (tmp_path / "mine" / "notes.txt").write_text("kept")
+    with FEATURES_FILE.writing(tmp_path / "features.csv") as earlier:
+        earlier.write_text("kept")
+        earlier.with_suffix(".about.json").write_text("kept")
     before = sorted(tmp_path.rglob("*"))
     done = cli("vision", "measure", photos, *options.split(), cwd=tmp_path)
     assert done.returncode == 2
