@@ -28,7 +28,7 @@ _SCREEN = {
     "activation_energy": ("product conditions", "curves activation_energy_kj_mol low high r2"),
     "conditions": ("product model", "effect value low high basis"),
     "left_out": ("product", "condition model rmse page_rmse"),
-    "isotherms": ("temperature_c", "model parameter value low high rmse used"),
+    "isotherms": ("temperature_c branch", "model parameter value low high rmse used"),
 }
 
 

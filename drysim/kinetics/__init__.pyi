@@ -12,7 +12,7 @@ from .material import load_material as load_material
 from .model import Model as Model
 from .ranking import fit_all as fit_all
 from .sorption import fit_isotherm as fit_isotherm
-from .sorption import read_isotherms as read_isotherms
+from .sorption_tables import read_isotherms as read_isotherms
 from .study import Study as Study
 from .study import analyse as analyse
 from .thin_layer import MODELS as MODELS

@@ -100,10 +100,9 @@ class _Analysis:
     notes: list[str] = field(default_factory=list)
 
     def isotherm(self, temperature: float | None) -> Isotherm | None:
-        """The one measured nearest to `temperature`."""
-        nearest = sorted(
-            self.sorption, key=lambda s: abs((s.temperature or 0) - (temperature or 0))
-        )
+        """The one measured nearest to `temperature`. Drying follows the desorption branch."""
+        drying = [s for s in self.sorption if s.branch != "adsorption"] or self.sorption
+        nearest = sorted(drying, key=lambda s: abs((s.temperature or 0) - (temperature or 0)))
         return nearest[0].best if nearest else None
 
     def with_sorption(self, curve: Curve) -> Curve:

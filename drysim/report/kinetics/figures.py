@@ -140,7 +140,8 @@ def _isotherm_figure(study: Study) -> NamedFigure:
     plot = _Plot("Water activity", "Equilibrium moisture (kg/kg dry)")
     for sorption in study.sorption:
         data, kelvin = sorption.fits[0].data, sorption.temperature
-        plot.start(sorption.best.model + (f", {kelvin - ZERO_CELSIUS:.3g} °C" if kelvin else ""))
+        name = f"{sorption.best.model} {sorption.branch}".strip()
+        plot.start(name + (f", {kelvin - ZERO_CELSIUS:.3g} °C" if kelvin else ""))
         activity = np.linspace(0, data.time[-1], 200)
         plot.points(data.time, data.values)
         plot.line(activity, sorption.best.moisture(activity))

@@ -194,6 +194,7 @@ def _isotherms(study: Study) -> Iterator[Record]:
                 used = fit.model.name == sorption.best.model
                 yield {
                     "temperature_c": celsius,
+                    "branch": sorption.branch,
                     **record,
                     "rmse": fit.rmse,
                     "aicc": fit.aicc,
