@@ -1,15 +1,20 @@
 """Checks on the arguments of public functions. Each refuses with one `InputError`."""
 
+import inspect
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import wraps
 from numbers import Integral
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, ParamSpec, TypeVar, get_args
 
 import numpy as np
 
 from drysim.arrays import Array
 from drysim.errors import InputError, suggest
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def check_numbers(
@@ -72,6 +77,20 @@ def check_type(name: str, value: Any, kind: type | UnionType) -> None:
     if not isinstance(value, kind):
         wanted = " or ".join(each.__name__ for each in get_args(kind) or (kind,))
         raise InputError(f"{name} must be a {wanted}, not {type(value).__name__}.")
+
+
+def checks_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """For a function with many keywords: a mistyped one is answered with the nearest."""
+    known = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        if wrong := [name for name in keywords if name not in known]:
+            advice = suggest(wrong[0], known)
+            raise InputError(f"{function.__qualname__} has no keyword '{wrong[0]}'. {advice}")
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def _limits(low: float, high: float, above: bool = False) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,13 @@ class Table(BaseModel):
     """A table of a user's file. Keys may be in any letter case; unknown keys are refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, /, **keys: Any) -> None:
+        with _naming(type(self).__name__):
+            super().__init__(**keys)
+
+    # Else pydantic would call it for nested tables too, and their errors would lose their place.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @model_validator(mode="before")
     @classmethod
@@ -78,10 +86,23 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 def validate(model: type[TableT], content: Mapping[str, Any], source: object) -> TableT:
     """Build `model`, or raise one error that names `source` and each wrong key."""
-    try:
+    with _naming(source):
         return model.model_validate(content)
+
+
+def keys_of(model: type[Table], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's `locals()` that are keys of `model`. None stands for left out."""
+    return {key: arguments[key] for key in model.model_fields if arguments.get(key) is not None}
+
+
+@contextmanager
+def _naming(source: object) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors()[:_MAX_PROBLEMS_SHOWN]]
+        # A list whose entries are wrong also counts as too short, which would only mislead.
+        found = [each for each in error.errors() if each["type"] != "too_short"] or error.errors()
+        problems = [_describe(problem) for problem in found[:_MAX_PROBLEMS_SHOWN]]
         separator = " " if len(problems) == 1 else "\n  "
         raise InputError(separator.join([f"{source}:", *problems])) from None
 
