@@ -15,7 +15,7 @@ import numpy as np
 from measure import measured
 
 import drysim
-from drysim.cfd.influence.coefficients import build_response
+from drysim.cfd.influence.coefficients import influence_coefficients
 from drysim.cfd.openfoam import installation
 from drysim.cfd.openfoam.case import Case
 from drysim.cfd.openfoam.numerics import Numerics
@@ -99,13 +99,13 @@ def settings(folder):
             first = figures
             trays = describe_flow(mesh, solution.flow)[0][TRAYS]
             started = time.perf_counter()
-            build_response(mesh, solution.flow, trays)
-            print(f"the air's response: {time.perf_counter() - started:.1f} s")
+            influence_coefficients(mesh, solution.flow, trays)
+            print(f"influence coefficients: {time.perf_counter() - started:.1f} s")
         speed, warmth = (
             rms(figures[key] - first[key]) for key in ("zone speed", "zone temperature")
         )
         print(
-            f"{name}: {seconds:.1f} s, {solution.checkpoint.iteration} iterations, settled "
+            f"{name}: {seconds:.1f} s, {solution.checkpoint.iteration} iterations, converged "
             f"{solution.converged}, retries {solution.checkpoint.attempt}, energy "
             f"{solution.flow.energy_imbalance:.1%}; off by {speed:.3f} m/s, {warmth:.3f} K",
             flush=True,

@@ -1,24 +1,23 @@
 """A 16-design coarse sweep: one design after another, on two local workers, and on a scheduler of
 its own that loses a worker midway.
 
-    python benchmarks/cfd_sweep.py [speed] [kill] [--keep DIR]
+    python -m benchmarks.cfd_sweep [speed] [kill] [--keep DIR]
 
 Run `speed` on an otherwise idle machine.
 """
 
 import argparse
-import json
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 import drysim
+from tests.support.dask_workers import kill_while_solving, lives_on, own_cluster
 
 FILE = Path(__file__).parents[1] / "examples" / "sweeps" / "even-airflow.toml"
 
@@ -39,60 +38,6 @@ def timed(folder, workers):
 def _children_cpu():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
-
-
-@contextmanager
-def own_cluster(folder, workers=2):
-    """A scheduler and workers on loopback, started as a user would; yields address and workers."""
-
-    def start(name, *words):
-        (folder / name).mkdir(parents=True)
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [sys.executable, "-m", "dask", *words, *local]
-        log = stack.enter_context((folder / f"{name}.log").open("w"))
-        process = subprocess.Popen(command, cwd=folder / name, stdout=log, stderr=log)
-        stack.enter_context(process)
-        stack.callback(process.kill)
-        return process
-
-    with ExitStack() as stack:
-        file = folder / "scheduler.json"
-        scheduler = start("scheduler", "scheduler", "--port", "0", "--scheduler-file", file)
-        options = ["--scheduler-file", file, "--nthreads", "1", "--no-nanny"]
-        processes = [
-            start(f"worker-{n}", "worker", *options, "--local-directory", folder / f"worker-{n}")
-            for n in range(workers)
-        ]
-        while not (file.exists() and file.read_text().rstrip().endswith("}")):
-            assert scheduler.poll() is None, "the scheduler did not start"
-            time.sleep(0.05)
-        yield json.loads(file.read_text())["address"], processes
-
-
-def kill_while_solving(*workers, timeout=120):
-    """SIGKILL the first of `workers` that is seen running OpenFOAM; return that OpenFOAM."""
-    deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline:
-        for worker in workers:
-            with suppress(psutil.Error):
-                for child in psutil.Process(worker.pid).children():
-                    if "-case" in child.cmdline() and child.name().startswith("buoyant"):
-                        worker.kill()
-                        return child
-        time.sleep(0.02)
-    raise TimeoutError("no worker started OpenFOAM")
-
-
-def lives_on(process, seconds=5):
-    deadline = time.monotonic() + seconds
-    try:
-        while process.status() != psutil.STATUS_ZOMBIE:
-            if time.monotonic() > deadline:
-                return True
-            time.sleep(0.02)
-    except psutil.NoSuchProcess:
-        pass
-    return False
 
 
 def with_a_killed_worker(folder):

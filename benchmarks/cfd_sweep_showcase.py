@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 import drysim
-from drysim.plan.sweeps.figures import air_figures
+from drysim.plan.sweeps.metrics import air_figures
 from drysim.report.kit.page import save_figure
 from drysim.report.sweep.page import profile_figure
 

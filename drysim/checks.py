@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Collection
 from functools import wraps
 from numbers import Integral
+from os import PathLike
+from pathlib import Path
 from types import UnionType
 from typing import Any, ParamSpec, TypeVar, get_args
 
@@ -91,6 +93,12 @@ def checks_keywords(function: Callable[P, R]) -> Callable[P, R]:
         return function(*arguments, **keywords)
 
     return checked
+
+
+def check_path(name: str, value: Any) -> Path:
+    """`value` as a path, with `~` as the home folder."""
+    check_type(name, value, str | PathLike)
+    return Path(value).expanduser()
 
 
 def _limits(low: float, high: float, above: bool = False) -> str:

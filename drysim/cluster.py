@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from drysim import extras
+from drysim.checks import check_integer, check_type
 from drysim.errors import DrysimError, InputError
 from drysim.io.output import scratch_folder
 
@@ -59,8 +60,8 @@ def check(workers: int | None, scheduler: str | None = None) -> None:
     """Refuse what `executor` would, before any work is prepared for it."""
     if scheduler is not None and workers is not None:
         raise InputError("Give workers or a scheduler, not both: a scheduler has its own workers.")
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    check_integer("workers", 1 if workers is None else workers, 1, MAX_WORKERS)
+    check_type("The scheduler's address", scheduler or "", str)
     if (scheduler is not None or (workers or 1) > 1) and extras.missing("cluster"):
         raise InputError(
             "Several workers, or a scheduler, need the extra 'cluster'; one worker does not. To "

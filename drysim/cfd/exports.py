@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from drysim.cfd.results.run import Run
+from drysim.cfd.results.datasets import ATTRIBUTES
+from drysim.cfd.results.run import RunLike, as_run
 from drysim.cfd.results.sampling import Cells
+from drysim.checks import check_path
 from drysim.errors import InputError
 from drysim.io.output import FileKind
 
@@ -24,24 +26,28 @@ _COLUMNS = {
     "temperature": "temperature_k",
     "speed": "speed_m_s",
 }
-_HEXAHEDRON = [
-    (0, 0, 0),
-    (1, 0, 0),
-    (1, 1, 0),
-    (0, 1, 0),
-    (0, 0, 1),
-    (1, 0, 1),
-    (1, 1, 1),
-    (0, 1, 1),
-]
+_HEXAHEDRON = [(i, j, k) for k in (0, 1) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))]
+"""A cell's corners in VTK's order: around one face, and then around the opposite one."""
 
 
-def export(
-    run: Run | str | PathLike[str], out: str | PathLike[str], *, trays: bool = False
-) -> Path:
-    """Write the chamber's cells, or with `trays` the tray samples, as `out`'s suffix says."""
-    run = run if isinstance(run, Run) else Run(run)
-    file = Path(out).expanduser()
+def export(run: RunLike, out: str | PathLike[str], *, trays: bool = False) -> Path:
+    """Write a run's air for ParaView or a spreadsheet, in SI units.
+
+    Parameters
+    ----------
+    run : Run, str or path
+        A run, or its folder.
+    out : str or path
+        A file ending in `.vtu`, `.xdmf` or `.csv`.
+    trays : bool, optional
+        Write the samples over the trays, with their regions, in place of the cells. CSV only.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+    """
+    run, file = as_run(run), check_path("out", out)
     suffix = file.suffix.lower()
     if suffix not in FORMATS:
         raise InputError(f"Cannot export to '{file.name}'. End its name in {', '.join(FORMATS)}.")
@@ -59,12 +65,8 @@ def export(
 
 
 def _cell_table(fields: xr.Dataset) -> pd.DataFrame:
-    cells = fields[["temperature", "speed"]].assign(
-        {
-            f"velocity_{axis}_m_s": fields["velocity"].sel(component=axis, drop=True)
-            for axis in "xyz"
-        }
-    )
+    velocity = fields["velocity"].assign_coords(component=[f"velocity_{a}_m_s" for a in "xyz"])
+    cells = fields[["temperature", "speed"]].assign(velocity.to_dataset("component"))
     return cells.to_dataframe().dropna(subset="temperature").reset_index()
 
 
@@ -84,12 +86,8 @@ def _write_mesh(fields: xr.Dataset, file: Path, file_format: str) -> None:
     )
     used, corners = np.unique(corners, return_inverse=True)
     indices = np.unravel_index(used, shape)
-    points = np.stack(
-        [line[index] for line, index in zip(cells.lines, indices, strict=True)], axis=1
-    )
-    values = {
-        name: [fields[name].values[cells.air]] for name in ("temperature", "speed", "velocity")
-    }
+    points = np.stack([line[at] for line, at in zip(cells.lines, indices, strict=True)], axis=1)
+    values = {name: [fields[name].values[cells.air]] for name in ATTRIBUTES}
     mesh = meshio.Mesh(points, [("hexahedron", corners.reshape(-1, 8))], cell_data=values)
     if file_format == "xdmf":  # HDF5 crashes on a full disk, so first see that there is room.
         arrays = [points, corners, *(each for (each,) in values.values())]

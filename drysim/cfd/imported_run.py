@@ -1,7 +1,6 @@
 """Another program's results as a run folder."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import xarray as xr
 
 from drysim import chamber as chambers
 from drysim.arrays import Array
-from drysim.cfd.cases import CaseLike
 from drysim.cfd.importers.frame import Frame, in_chamber_frame, is_inside, misfit
 from drysim.cfd.importers.meshes import is_mesh_file, read_mesh_file
 from drysim.cfd.importers.point_tables import read_point_tables
@@ -19,12 +17,11 @@ from drysim.cfd.importers.points import Names, Points, check_count
 from drysim.cfd.importers.resampling import Resampled, resample
 from drysim.cfd.openfoam.foreign_case import find_case, read_case
 from drysim.cfd.results import datasets
-from drysim.cfd.results.figures import air_figures
 from drysim.cfd.results.run import FIELDS, TRAYS, Run
-from drysim.cfd.results.tray_regions import regions_of
+from drysim.cfd.results.summary import air_figures
 from drysim.cfd.run_files import store_run
-from drysim.chamber import Chamber, Geometry
-from drysim.chamber.file import source_files
+from drysim.chamber import Geometry
+from drysim.chamber.file import CaseLike, source_files
 from drysim.chamber.grid import check_level
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder
@@ -66,9 +63,9 @@ def import_results(
     origin lies in the chamber. `temperature` and `velocity` name its arrays, and `temperature_c` is
     that of a flow that has none. With `fill`, air far from every point takes the nearest one's.
     """
-    from drysim.report.cfd.import_page import write_import_report
+    from drysim.report.cfd.run_page import write_run_report
 
-    geometry = Geometry(chamber if isinstance(chamber, Chamber) else chambers.load(chamber))
+    geometry = Geometry(chambers.load(chamber))
     datasets.tray_axes(geometry)
     if mesh:
         check_level(mesh)
@@ -96,7 +93,6 @@ def import_results(
     positions, values = _gathered(placed, geometry, temperature_c)
     progress(Step(f"Laying {len(positions):,} points over the chamber"))
     resampled = resample(positions, values, geometry, mesh, fill)
-    trays = datasets.trays_dataset(resampled.fields, geometry)
     if not fill and (gap := _uncovered(resampled, geometry)):
         raise InputError(
             f"{read[0].source} {gap}. {misfit(read[0], frame, geometry)} If the rest was never "
@@ -104,8 +100,8 @@ def import_results(
         )
 
     progress(Step("Finding regions, and writing the report"))
-    regions = regions_of(trays) if geometry.trays else None
-    stored = {FIELDS: resampled.fields, TRAYS: datasets.with_regions(trays, geometry, regions)}
+    trays, regions = datasets.trays_with_regions(resampled.fields, geometry)
+    stored = {FIELDS: resampled.fields, TRAYS: trays}
     notes = [note for points in placed for note in points.notes]
     origin = ", ".join(f"{value:g}" for value in origin_mm)
     notes.append(f"Its axes {axes} run right, up and to the front, from ({origin}) mm.")
@@ -125,16 +121,12 @@ def import_results(
             "filled": fill,
             "notes": list(dict.fromkeys(notes)),
         },
-        "assumptions": geometry.chamber.assumptions(),
     }
     facts["warnings"] = _warnings(facts["imported"])
-    provenance = {
-        "source": f"Imported by drysim {__version__}",
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+    provenance = {"source": f"Imported by drysim {__version__}"}
     with output_folder(folder, KIND) as draft:
         run = store_run(draft, geometry.chamber, stored, regions, facts, provenance)
-        write_import_report(run, regions)
+        write_run_report(run, regions)
     return Run(folder)
 
 

@@ -1,4 +1,4 @@
-"""A chamber on three meshes, and how much of each figure is the mesh's doing."""
+"""A grid convergence study: a chamber on three meshes, and each quantity's mesh error."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,42 +12,53 @@ import numpy as np
 import pandas as pd
 
 from drysim.cfd import steady_run
-from drysim.cfd.cases import CaseLike, meshed
+from drysim.cfd.cases import meshed
 from drysim.cfd.results.convergence_monitor import PLUME_ALLOWANCE, TOLERANCES
 from drysim.cfd.results.mesh_error import SAFETY, mesh_error
 from drysim.cfd.results.run import Run
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file, source_files
+from drysim.chamber.file import CaseLike, case_name, find_chamber_file, source_files
 from drysim.chamber.grid import LEVELS
+from drysim.checks import check_path
 from drysim.errors import SolverError
 from drysim.io.output import check_folder, claimed_folder, output_folder, write_json
 from drysim.progress import Progress, Step, silent
 
 FORMAT_VERSION = 1
 KIND = "convergence study"
-UNSETTLED = "not converged"
+_NOT_CONVERGED = "not converged"
 _LEAST_RATIO = 1.3
 _ESTIMATES = ("order", "extrapolated", "gci", "gci_share", "error_fine", "error_standard")
 
 
 @dataclass(frozen=True)
 class Convergence:
-    """`runs` holds the run of each mesh level."""
+    """A grid convergence study, as `converge` returns it.
+
+    Attributes
+    ----------
+    runs : dict of str to Run
+        By mesh: `coarse`, `standard` and `fine`.
+    folder : pathlib.Path
+        Holds the summary, the plot and the report.
+    """
 
     runs: dict[str, Run]
     folder: Path
 
     @property
     def converged(self) -> bool:
-        """Whether the solver settled on all three meshes."""
+        """Whether the solver converged on all three meshes."""
         return all(run.converged for run in self.runs.values())
 
     @property
     def report(self) -> Path:
+        """The self-contained HTML page."""
         return self.folder / "report.html"
 
     @property
     def table(self) -> pd.DataFrame:
+        """By quantity and place: the three values, the order, the GCI and each mesh's error."""
         return pd.DataFrame(self.summary["figures"]).set_index(["quantity", "place"])
 
     @cached_property
@@ -59,6 +70,7 @@ class Convergence:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`: the meshes, the rows of `table`, and warnings."""
         return {
             "format_version": FORMAT_VERSION,
             "name": self.runs["fine"].summary["name"],
@@ -81,7 +93,7 @@ class Convergence:
             row: dict[str, Any] = {"quantity": quantity, "place": place, "unit": unit}
             row |= dict(zip(LEVELS, values, strict=True))
             if not self.converged:
-                yield row | {"behaviour": UNSETTLED} | dict.fromkeys(_ESTIMATES)
+                yield row | {"behaviour": _NOT_CONVERGED} | dict.fromkeys(_ESTIMATES)
                 continue
             coarse, standard, fine = values
             noise = allowance * _noise(quantity, by_level[-1])
@@ -130,7 +142,7 @@ def _figures(summary: dict[str, Any]) -> dict[tuple[str, str, str], float]:
 
 
 def _noise(quantity: str, figures: dict[tuple[str, str, str], float]) -> float:
-    """What the solver's test of settling lets pass."""
+    """What the solver's test of convergence lets pass."""
     if quantity == "temperature":
         return TOLERANCES["zone temperature"]
     size = np.sqrt(np.mean([value**2 for key, value in figures.items() if key[0] == quantity]))
@@ -145,17 +157,55 @@ def converge(
     force: bool = False,
     progress: Progress = silent,
 ) -> Convergence:
-    """Solve `case` on the coarse, standard and fine meshes, and estimate each figure's mesh error.
+    """Solve a chamber on the coarse, standard and fine meshes, and estimate the mesh error.
 
-    `out` defaults to `runs/<case>-convergence`. Unless `force` is set, a finished run of the same
-    input is reused if it lies in `out`, beside it, in `runs`, or is `case` or lies beside that.
+    Each tray's and probe's speed and temperature, each fan's flow and a thermostat's power get an
+    observed order, a Richardson extrapolation and a grid convergence index (GCI) [1]_ [2]_.
+
+    Parameters
+    ----------
+    case : str, path or Chamber
+        A chamber file, its folder, the name of a built-in case, or a description in memory.
+    out : str or path, optional
+        The study's folder. By default `runs/<case>-convergence`.
+    ranks : int, optional
+        MPI processes on this machine, up to its number of cores.
+    force : bool, optional
+        Solve all three anew. Otherwise a finished run of the same input is reused if it lies in
+        `out`, beside it, in `runs`, or is `case` or lies beside that.
+    progress : callable, optional
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Convergence
+        The three runs, and the table of errors.
+
+    Warns
+    -----
+    NotConvergedWarning
+        If the solver did not converge on some mesh. No errors are then given.
+
+    References
+    ----------
+    Both are second hand, from the reference lists of other programs that compute the index.
+
+    .. [1] Celik, I. B., Ghia, U., Roache, P. J., Freitas, C. J., Coleman, H., and Raad, P. E.
+       (2008). Procedure for estimation and reporting of uncertainty due to discretization in CFD
+       applications. Journal of Fluids Engineering 130(7), 078001.
+    .. [2] Roache, P. J. (1994). Perspective: a method for uniform reporting of grid refinement
+       studies. Journal of Fluids Engineering 116(3), 405-413.
+
+    Examples
+    --------
+    >>> converge("qhx1800").table.loc["speed"]  # doctest: +SKIP
     """
-    from drysim.report.cfd.mesh_study_page import write_convergence
-
+    steady_run.check_ranks(ranks)
     meshes = [meshed(case, level) for level in LEVELS]
     file = None if isinstance(case, Chamber) else find_chamber_file(case)
-    name = case_name(file) if file else "chamber"
-    folder = Path("runs", f"{name}-convergence") if out is None else Path(out).expanduser()
+    folder = (
+        Path("runs", f"{case_name(case)}-convergence") if out is None else check_path("out", out)
+    )
     folder = check_folder(folder.absolute(), KIND)
     homes = [folder, folder.parent, Path("runs"), *([file.resolve().parent.parent] if file else [])]
     nearby = [] if force else [entry for home in homes for entry in sorted(home.glob("*"))]
@@ -184,6 +234,8 @@ def converge(
                 )
         except SolverError as error:
             raise SolverError(f"On the {mesh.level} mesh: {error}") from None
+
+    from drysim.report.cfd.mesh_study_page import write_convergence
 
     study = Convergence(runs, folder)
     with output_folder(folder, KIND) as draft:

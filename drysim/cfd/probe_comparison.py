@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array
-from drysim.cfd.results.figures import known
 from drysim.cfd.results.run import Run
 from drysim.chamber.zones import zone_at, zone_count
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder, write_json
+from drysim.io.stored_json import known
 from drysim.measurements import Series, read_measurements
 from drysim.measurements import quantities as q
 from drysim.measurements.series import Files

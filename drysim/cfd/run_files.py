@@ -1,13 +1,13 @@
 """Writing a run folder, from a solved flow or from imported fields."""
 
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 from drysim import chamber as chambers
 from drysim.cfd.results import datasets
-from drysim.cfd.results.figures import flow_figures
 from drysim.cfd.results.flow import Flow
 from drysim.cfd.results.run import (
     FIELDS,
@@ -18,37 +18,58 @@ from drysim.cfd.results.run import (
     TRAYS,
     Run,
 )
+from drysim.cfd.results.sampling import Cells
+from drysim.cfd.results.summary import flow_figures
 from drysim.chamber import Chamber
 from drysim.chamber.file import FILE_NAME
 from drysim.chamber.mesh import Mesh
 from drysim.io.netcdf import write_netcdf
 from drysim.io.output import write_json
-from drysim.regions import Regions, find_regions
+from drysim.regions import Regions
+from drysim.version import __version__
+
+if TYPE_CHECKING:
+    from drysim.cfd.openfoam.solver import Solution
 
 
 def describe_flow(mesh: Mesh, flow: Flow) -> tuple[dict[str, xr.Dataset], Regions | None]:
     """The datasets of a run by their file names, and its default regions."""
-    from drysim.cfd.influence.coefficients import build_response  # numba is slow to import
+    from drysim.cfd.influence.coefficients import influence_coefficients  # numba is slow to import
 
-    geometry = mesh.geometry
-    fields = datasets.fields_dataset(mesh, flow)
-    trays = datasets.trays_dataset(fields, geometry)
-    regions = find_regions(trays) if geometry.trays else None
-    stored = {FIELDS: fields, TRAYS: datasets.with_regions(trays, geometry, regions)}
+    barrier = Cells.of_mesh(mesh).barrier
+    fields = datasets.cells_dataset(
+        mesh.lines, flow.temperature, flow.speed, flow.velocity, barrier
+    )
+    trays, regions = datasets.trays_with_regions(fields, mesh.geometry)
+    stored = {FIELDS: fields, TRAYS: trays}
     if regions:
-        stored[RESPONSE] = build_response(mesh, flow, stored[TRAYS]).assign_attrs(
-            format_version=RESPONSE_VERSION
-        )
+        coefficients = influence_coefficients(mesh, flow, trays)
+        stored[RESPONSE] = coefficients.assign_attrs(format_version=RESPONSE_VERSION)
     return stored, regions
 
 
-def write_run(
-    folder: Path, mesh: Mesh, flow: Flow, facts: dict[str, Any], provenance: dict[str, str]
-) -> tuple[Run, Regions | None]:
-    """Store a flow with the `facts` of its solve, and return the run and its default regions."""
-    stored, regions = describe_flow(mesh, flow)
-    facts = {"mesh": mesh.level, "cells": mesh.cell_count} | facts
-    facts |= flow_figures(mesh, flow, stored[FIELDS], stored[TRAYS])
+def write_solution(folder: Path, solution: "Solution", key: str) -> tuple[Run, Regions | None]:
+    """Store a solve, with the `key` of its input, and return the run and its default regions."""
+    mesh, conditions = solution.case.mesh, solution.case.conditions
+    stored, regions = describe_flow(mesh, solution.flow)
+    facts = {
+        "mesh": mesh.level,
+        "cells": mesh.cell_count,
+        "converged": solution.converged,
+        **solution.facts,
+        "air": {
+            "temperature_k": conditions.temperature,
+            "density_kg_m3": conditions.density,
+            "viscosity_m2_s": conditions.viscosity,
+        },
+        "buoyant": conditions.buoyant,
+        **flow_figures(mesh, solution.flow, stored[FIELDS], stored[TRAYS]),
+    }
+    provenance = {
+        "source": f"drysim {__version__}, {solution.source}",
+        "turbulence": mesh.chamber.solver.turbulence,
+        "input_hash": key,
+    }
     return store_run(folder, mesh.chamber, stored, regions, facts, provenance), regions
 
 
@@ -61,6 +82,7 @@ def store_run(
     provenance: dict[str, str],
 ) -> Run:
     """Write the datasets under their file names, the chamber and the summary."""
+    provenance = provenance | {"created": datetime.now(UTC).isoformat(timespec="seconds")}
     attributes = {
         "title": chamber.name,
         "format_version": FORMAT_VERSION,
@@ -73,6 +95,7 @@ def store_run(
         write_netcdf(data, folder / name, packed=True)
     chambers.save(chamber, folder / FILE_NAME)
     summary = {"format_version": FORMAT_VERSION, "name": chamber.name} | facts
+    summary["assumptions"] = chamber.assumptions()
     summary |= {"regions": regions.table() if regions else [], "provenance": provenance}
     write_json(folder / SUMMARY, summary)
     return Run(folder)

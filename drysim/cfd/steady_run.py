@@ -3,37 +3,31 @@
 import hashlib
 import os
 import shutil
-import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from drysim.cfd.cases import CaseLike, meshed
+from drysim.cfd.cases import meshed
 from drysim.cfd.openfoam import installation
 from drysim.cfd.results.run import Run
-from drysim.cfd.run_files import write_run
-from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file, source_files
+from drysim.cfd.run_files import write_solution
+from drysim.chamber.file import CaseLike, case_name, source_files
 from drysim.chamber.mesh import Mesh
+from drysim.checks import check_integer, check_path
 from drysim.errors import InputError
 from drysim.io.output import check_folder, claimed_folder, is_whole, publish_folder
 from drysim.io.output.folders import LOCK
 from drysim.io.output.ownership import MARKER
 from drysim.progress import Progress, Step, silent
-from drysim.version import FLOW_VERSION, __version__
-
-if TYPE_CHECKING:
-    from drysim.cfd.openfoam.solver import Solution
+from drysim.version import FLOW_VERSION
 
 KIND, _UNFINISHED_KIND = "run", "partial run"
 
 
 class NotConvergedWarning(UserWarning):
-    """The run reached its iteration limit before its figures settled."""
+    """The run reached its iteration limit before it converged."""
 
 
 def run(
@@ -45,25 +39,80 @@ def run(
     force: bool = False,
     progress: Progress = silent,
 ) -> Run:
-    """Solve a chamber's steady airflow and temperature, and write its run folder.
+    """Solve a chamber's steady airflow and temperature with OpenFOAM, and write its run folder.
 
-    `case` is a chamber file, its folder, a built-in case's name or a `Chamber`. `out` defaults to
-    `runs/<case>`. A finished run of the same input is reused unless `force` is set, and an
-    interrupted one goes on. An earlier run in `out` stays whole until the new one is complete.
+    A finished run of the same input is reused, and an interrupted one goes on. An earlier run in
+    `out` stays whole until the new one is complete. On Linux, OpenFOAM is installed on first use.
+
+    Parameters
+    ----------
+    case : str, path or Chamber
+        A chamber file, its folder, the name of a built-in case, or a description in memory.
+    out : str or path, optional
+        The run folder. By default `runs/<case>`, with `-coarse` or `-fine` added for those meshes.
+    mesh : {"coarse", "standard", "fine"}, optional
+        Each is 1.6 times finer than the last, in every direction.
+    ranks : int, optional
+        MPI processes on this machine, up to its number of cores.
+    force : bool, optional
+        Solve even if `out` holds a run of this input.
+    progress : callable, optional
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Run
+        The fields, the air over the trays, the summary and the report.
+
+    Raises
+    ------
+    InputError
+        If the chamber is wrong, or a file of yours in `out` would be lost.
+    SolverError
+        If OpenFOAM is missing or fails, or the flow diverges with every relaxation tried.
+
+    Warns
+    -----
+    NotConvergedWarning
+        If the iteration limit came first. The run is written, and marked so.
+
+    Notes
+    -----
+    The model is the steady Reynolds-averaged Navier-Stokes equations for dry air, with the
+    Boussinesq approximation. The chamber's `solver.turbulence` chooses the standard k-epsilon
+    model [1]_, the k-omega SST model [2]_, or none.
+
+    References
+    ----------
+    Both are second hand, from the headers of OpenFOAM's source.
+
+    .. [1] Launder, B. E., and Spalding, D. B. (1974). The numerical computation of turbulent
+       flows. Computer Methods in Applied Mechanics and Engineering 3(2), 269-289.
+    .. [2] Menter, F. R., Kuntz, M., and Langtry, R. (2003). Ten years of industrial experience
+       with the SST turbulence model. Turbulence, Heat and Mass Transfer 4, 625-632.
+
+    Examples
+    --------
+    >>> solved = run("qhx1800", mesh="coarse")  # doctest: +SKIP
+    >>> solved.tray_table[["speed_mean_m_s", "temperature_mean_c"]]  # doctest: +SKIP
     """
-    cores = os.cpu_count() or 1
-    if not 1 <= ranks <= cores:
-        raise InputError(f"ranks must be from 1 to {cores}, this machine's cores, not {ranks}.")
-    cells = meshed(case, mesh)
-    folder = Path(out).expanduser() if out is not None else _default_folder(case, mesh)
+    cells, ranks = meshed(case, mesh), check_ranks(ranks)
+    name = case_name(case) + ("" if cells.level == "standard" else f"-{cells.level}")
+    folder = Path("runs", name) if out is None else check_path("out", out)
     fingerprint = _fingerprint(cells)
     result = None if force else _finished_run(folder, fingerprint)
     if result is None:
         inputs = source_files(case)
         check_folder(folder, KIND, inputs)
         openfoam = installation.ensure(progress)
+        # Imported here: PyFoam does not load on every system, and a reused run needs no plotting.
+        from drysim.cfd.openfoam.solver import solve
+        from drysim.report.cfd.run_page import write_run_report
+
         with _draft_for(folder, fingerprint) as draft:
-            _solve_into(draft, cells, openfoam, fingerprint, ranks, progress)
+            solution = solve(cells, draft, openfoam, ranks=ranks, progress=progress)
+            progress(Step("Finding regions and influence coefficients, and writing the report"))
+            write_run_report(*write_solution(draft, solution, fingerprint))
             publish_folder(draft, folder, KIND, inputs)
         result = Run(folder)
     if not result.converged:
@@ -71,9 +120,8 @@ def run(
     return result
 
 
-def _default_folder(case: CaseLike, level: str) -> Path:
-    name = "chamber" if isinstance(case, Chamber) else case_name(find_chamber_file(case))
-    return Path("runs", name if level == "standard" else f"{name}-{level}")
+def check_ranks(ranks: int) -> int:
+    return check_integer("ranks, one for each core used,", ranks, 1, os.cpu_count() or 1)
 
 
 def _fingerprint(mesh: Mesh) -> str:
@@ -117,57 +165,3 @@ def _draft_for(folder: Path, fingerprint: str) -> Iterator[Path]:
         # drysim 0.1 named its lock without the dot.
         if {entry.name for entry in partial.iterdir()} <= {MARKER, LOCK, "lock"}:
             shutil.rmtree(partial)
-
-
-def _solve_into(
-    draft: Path,
-    mesh: Mesh,
-    openfoam: installation.Installation,
-    fingerprint: str,
-    ranks: int,
-    progress: Progress,
-) -> None:
-    # Imported here: PyFoam does not load on every system, and a reused run needs no plotting.
-    from drysim.cfd.openfoam.solver import solve
-    from drysim.report.cfd.run_page import write_run_report
-
-    started = time.monotonic()
-    solution = solve(mesh, draft, openfoam, ranks=ranks, progress=progress)
-    facts, provenance = record(solution, openfoam, fingerprint, ranks, time.monotonic() - started)
-    progress(Step("Finding regions and the air's response, and writing the report"))
-    write_run_report(*write_run(draft, mesh, solution.flow, facts, provenance))
-
-
-def record(
-    solution: "Solution",
-    openfoam: installation.Installation,
-    input_hash: str,
-    ranks: int,
-    seconds: float,
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The facts and the provenance that `write_run` stores with a solution."""
-    checkpoint, conditions = solution.checkpoint, solution.case.conditions
-    facts = {
-        "converged": solution.converged,
-        "iterations": checkpoint.iteration,
-        "averaged_iterations": solution.averaged_iterations,
-        "retries": checkpoint.attempt,
-        "settling": solution.distances,
-        "history": checkpoint.history,
-        "air": {
-            "temperature_k": conditions.temperature,
-            "density_kg_m3": conditions.density,
-            "viscosity_m2_s": conditions.viscosity,
-        },
-        "buoyant": conditions.buoyant,
-        "assumptions": conditions.chamber.assumptions(),
-        "ranks": ranks,
-        "solve_time_s": seconds,
-    }
-    provenance = {
-        "source": f"drysim {__version__}, OpenFOAM v{openfoam.version} {installation.SOLVER}",
-        "turbulence": conditions.chamber.solver.turbulence,
-        "input_hash": input_hash,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
-    return facts, provenance

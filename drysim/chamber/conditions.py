@@ -11,9 +11,10 @@ from drysim.physics import air
 SECONDS_PER_HOUR = 3600
 MAX_OPENING_SPEED = 50.0
 
-# For the first guess alone.
-_TYPICAL_FILM_COEFFICIENT = 8.0
+INNER_TRANSFER_COEFFICIENT = 8.0
+"""A typical heat transfer coefficient from the air to a wall [W/(m2 K)]. Assumed."""
 _TYPICAL_VENT_SPEED = 0.3
+"""For the first guess alone [m/s]."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Conditions:
         self.viscosity = air.dynamic_viscosity(self.temperature) / self.density
         self.diffusivity = self.viscosity / air.PRANDTL
         self.heat_capacity = self.density * air.DRY_AIR_HEAT_CAPACITY
-        """[J/(m3 K)]"""
+        """Of a volume of air [J/(m3 K)]."""
 
     @property
     def isothermal(self) -> bool:
@@ -100,7 +101,7 @@ class Conditions:
         for side in parts.SIDES[: 4 if self.chamber.mesh.two_dimensional else 6]:
             wall = self.chamber.walls.of(side)
             transfer = wall.heat_loss_w_m2k
-            transfer = _TYPICAL_FILM_COEFFICIENT if transfer is None else transfer
+            transfer = INNER_TRANSFER_COEFFICIENT if transfer is None else transfer
             links.append((transfer * mesh.area(f"walls.{side}"), self.wall_temperature(wall)))
         density = air.dry_air_density(self.room_temperature, self.chamber.room.pressure_pa)
         for opening in self.openings.values():

@@ -16,7 +16,55 @@ _Named = Annotated[dict[str, _PartT], Field(max_length=MAX_PARTS_OF_A_KIND)]
 
 
 class Chamber(Table):
-    """A box-shaped tray dryer. y is up, and the origin is at the centre of the floor."""
+    """A box-shaped tray dryer, as its chamber file describes it.
+
+    y is up, and the origin is at the centre of the floor. The arguments are the file's tables,
+    whose keys carry their units; docs/chamber-file.md lists them. Use `load` to read a file.
+
+    Parameters
+    ----------
+    format_version : int
+        Of the file.
+    name : str
+        Shown in reports.
+    size : dict
+        The inside's `width_mm`, `height_mm` and `depth_mm`.
+    walls : dict
+        `temperature_c` or `heat_loss_w_m2k`, for all six walls and for any that differs.
+    room : dict, optional
+        The air around the dryer.
+    inlets, outlets : dict, optional
+        Openings in the walls, by name. One with no speed or flow is a vent.
+    fans : dict, optional
+        By name, each with a pressure step or a curve.
+    plenums : dict, optional
+        Air spaces behind walls, by name.
+    baffles : dict, optional
+        Thin plates, solid or porous, by name.
+    slots : dict, optional
+        Holes in baffles and in the walls of plenums, by name.
+    blocks : dict, optional
+        Solid boxes, by name.
+    trays : dict, optional
+        Stacks of like trays, by name.
+    heater : dict, optional
+        A heated box of air, with or without a thermostat.
+    dehumidifier : dict, optional
+        A box of air that is dried during a batch.
+    probes : dict, optional
+        Points to report the air at, by name.
+    zones : dict, optional
+        How each tray is divided.
+    mesh, solver, report : dict, optional
+        Cell sizes; turbulence model and iteration limit; planes to draw.
+
+    Examples
+    --------
+    >>> size = {"width_mm": 600, "height_mm": 400, "depth_mm": 300}
+    >>> box = Chamber(size=size, walls={"heat_loss_w_m2k": 2})
+    >>> box.room.temperature_c
+    25.0
+    """
 
     format_version: int = FORMAT_VERSION
     name: str = "chamber"
@@ -65,7 +113,7 @@ class Chamber(Table):
             )
         return self
 
-    def named_parts(self) -> Iterator[tuple[str, parts.Part]]:
+    def _named_parts(self) -> Iterator[tuple[str, parts.Part]]:
         """Every table with its path in the file, such as `fans.upper`."""
         for key, value in self:
             if isinstance(value, parts.Part):
@@ -75,8 +123,14 @@ class Chamber(Table):
                 yield from ((f"{key}.{n}", p) for n, p in inner if isinstance(p, parts.Part))
 
     def assumptions(self) -> list[str]:
-        """The file's own `assumed` notes, then each physical default that it relies on."""
-        notes = [f"{path}: {part.assumed}" for path, part in self.named_parts() if part.assumed]
+        """What the description takes for granted.
+
+        Returns
+        -------
+        list of str
+            The file's own `assumed` notes, then each physical default that it relies on.
+        """
+        notes = [f"{path}: {part.assumed}" for path, part in self._named_parts() if part.assumed]
         defaults: list[tuple[str, parts.Part, tuple[str, ...]]] = [
             ("room", self.room, ("temperature_c", "humidity_percent", "pressure_pa")),
             *((f"inlets.{n}", i, ("turbulence_percent",)) for n, i in self.inlets.items()),

@@ -10,13 +10,17 @@ import tomli_w
 from drysim.chamber import parts
 from drysim.chamber.description import FORMAT_VERSION, Chamber
 from drysim.chamber.geometry import Geometry
-from drysim.errors import InputError, suggest
+from drysim.checks import check_path, check_type
+from drysim.errors import InputError, naming, suggest
 from drysim.io.output import FileKind
 from drysim.io.toml import read_toml, validate
 
 FILE_NAME = "chamber.toml"
 CHAMBER_FILE = FileKind("a chamber", signature=rb"\Aformat_version = 1\r?\nname = ")
 _MAX_EXTENDS = 20
+
+CaseLike = str | PathLike[str] | Chamber
+"""A chamber file, its folder, the name of a built-in case, or a chamber in memory."""
 
 # Setting a key of one group drops the inherited keys of its rivals.
 _RIVALS = (
@@ -29,7 +33,18 @@ _RIVALS = (
 
 
 def builtin_cases() -> dict[str, Path]:
-    """The chamber file of each case that ships with drysim."""
+    """The chambers that ship with drysim.
+
+    Returns
+    -------
+    dict of str to pathlib.Path
+        The chamber file of each, by the name that stands for it wherever a case is asked for.
+
+    Examples
+    --------
+    >>> "qhx1800" in builtin_cases()
+    True
+    """
     package = Path(__file__).parents[1]
     in_wheel = package / "cfd_cases"
     folder = in_wheel if in_wheel.is_dir() else package.parent / "cfd_cases"
@@ -38,7 +53,7 @@ def builtin_cases() -> dict[str, Path]:
 
 def find_chamber_file(case: str | PathLike[str], beside: Path = Path()) -> Path:
     """The file that `case` means: itself, the one in that folder, or a built-in by name."""
-    path = beside / Path(case).expanduser()
+    path = beside / check_path("The chamber", case)
     file = path / FILE_NAME if path.is_dir() else path
     if file.is_file():
         return file
@@ -51,30 +66,71 @@ def find_chamber_file(case: str | PathLike[str], beside: Path = Path()) -> Path:
     )
 
 
-def case_name(file: Path) -> str:
+def case_name(case: CaseLike) -> str:
+    """A short name, for a folder of results."""
+    if isinstance(case, Chamber):
+        return "chamber"
+    file = find_chamber_file(case)
     return file.resolve().parent.name if file.name == FILE_NAME else file.stem
 
 
-def load(case: str | PathLike[str]) -> Chamber:
-    """Read a chamber and check its geometry."""
+def load(case: CaseLike) -> Chamber:
+    """Read a chamber file, with those that it extends, and check its geometry.
+
+    Parameters
+    ----------
+    case : str, path or Chamber
+        A chamber file, its folder, or the name of a built-in case. A `Chamber` passes through.
+
+    Returns
+    -------
+    Chamber
+        The validated description.
+
+    Raises
+    ------
+    InputError
+        If a key is wrong or the parts cannot be built. It names the file and the key or part.
+
+    Examples
+    --------
+    >>> load("qhx1800").fans["upper"].pressure_pa
+    12.0
+    """
+    if isinstance(case, Chamber):
+        return case
     file = find_chamber_file(case)
     chamber = validate(Chamber, {"name": case_name(file), **_read_extended(file, [])}, file)
-    try:
+    with naming(file):
         Geometry(chamber)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     return chamber
 
 
-def save(chamber: Chamber, file: Path) -> None:
-    """Write a chamber with every value spelled out, so that it stands alone."""
+def save(chamber: Chamber, file: str | PathLike[str]) -> None:
+    """Write a chamber file with every value spelled out, so that it stands alone.
+
+    Parameters
+    ----------
+    chamber : Chamber
+        The description to write.
+    file : str or path
+        Where to. It replaces only a chamber file that drysim wrote and that is unchanged since.
+
+    Examples
+    --------
+    >>> from drysim.chamber import load
+    >>> save(load("qhx1800"), "mine.toml")
+    >>> load("mine.toml").size == load("qhx1800").size
+    True
+    """
+    check_type("chamber", chamber, Chamber)
     content = chamber.model_dump(exclude_none=True)
-    with CHAMBER_FILE.writing(file) as draft:
+    with CHAMBER_FILE.writing(check_path("file", file)) as draft:
         text = tomli_w.dumps({key: value for key, value in content.items() if value != {}})
         draft.write_text(text, encoding="utf-8")
 
 
-def source_files(case: str | PathLike[str] | Chamber) -> list[Path]:
+def source_files(case: CaseLike) -> list[Path]:
     """The file of a case and those that it extends; none for a chamber in memory."""
     chain: list[Path] = []
     if not isinstance(case, Chamber):
@@ -92,10 +148,8 @@ def _read_extended(file: Path, chain: list[Path]) -> dict[str, Any]:
     parent = _pop(content, "extends", None)
     inherited: dict[str, Any] = {}
     if parent is not None:
-        try:
+        with naming(f"{file}: extends"):
             parent_file = find_chamber_file(str(parent), beside=file.parent)
-        except InputError as error:
-            raise InputError(f"{file}: extends: {error}") from None
         if parent_file.resolve() == file.resolve():  # a copy in a folder named as its parent
             parent_file = builtin_cases().get(str(parent), parent_file)
         inherited = _read_extended(parent_file, chain)

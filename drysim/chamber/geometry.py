@@ -7,6 +7,7 @@ from itertools import combinations, product
 from drysim.chamber import parts
 from drysim.chamber.description import Chamber
 from drysim.chamber.shapes import AXES, TOLERANCE, Shape, Vector, hull, in_mm, metres
+from drysim.checks import check_integer, check_type
 from drysim.errors import InputError
 
 SENSOR = "heater.sensor_mm"
@@ -14,6 +15,8 @@ SENSOR = "heater.sensor_mm"
 
 @dataclass(frozen=True)
 class Tray:
+    """One tray of a stack."""
+
     number: int
     """Counted from 1 at the bottom."""
     shape: Shape
@@ -21,9 +24,49 @@ class Tray:
 
 
 class Geometry:
-    """Where everything is. Each dictionary is keyed by the part's name in the file."""
+    """Where each part of a chamber is, as boxes, rectangles and discs in metres.
+
+    Parameters
+    ----------
+    chamber : Chamber
+        The description.
+
+    Attributes
+    ----------
+    inside, bounds : Shape
+        The chamber without its plenums, and the box around it with them.
+    plenums, blocks, baffles, slots, fans, inlets, outlets : dict of str to Shape
+        By the part's name in the file.
+    partitions : list of Shape
+        The wall in front of each plenum.
+    trays : list of Tray
+        From the lowest, each with its `number` and `shape`.
+    heater, dehumidifier : Shape or None
+        Their boxes of air.
+    sensor : tuple of float or None
+        The thermostat's position [m].
+    probes : dict of str to tuple of float
+        Positions [m].
+    planes : list of float
+        The heights that a report draws [m].
+
+    Raises
+    ------
+    InputError
+        If a part lies outside the chamber or collides with another. It names the part.
+
+    Examples
+    --------
+    >>> from drysim.chamber import load
+    >>> geometry = Geometry(load("qhx1800"))
+    >>> len(geometry.trays)
+    12
+    >>> geometry.zone_of(geometry.trays[0], 1).extent.round(3).tolist()
+    [0.22, 0.0, 0.235]
+    """
 
     def __init__(self, chamber: Chamber) -> None:
+        check_type("chamber", chamber, Chamber)
         self.chamber = chamber
         size = chamber.size
         half_x, half_z = metres(size.width_mm / 2), metres(size.depth_mm / 2)
@@ -31,7 +74,7 @@ class Geometry:
             "size", (-half_x, 0.0, -half_z), (half_x, metres(size.height_mm), half_z)
         )
         self.plenums = {n: self._plenum(f"plenums.{n}", p) for n, p in chamber.plenums.items()}
-        self.partitions = [self._partition(n, p) for n, p in chamber.plenums.items()]
+        self.partitions = [self._on_wall(f"plenums.{n}", p) for n, p in chamber.plenums.items()]
         self.bounds = hull("chamber", self.spaces)
 
         self.blocks = {n: self._box(f"blocks.{n}", p) for n, p in chamber.blocks.items()}
@@ -65,6 +108,7 @@ class Geometry:
 
     @property
     def openings(self) -> list[Shape]:
+        """The inlets and outlets."""
         return [*self.inlets.values(), *self.outlets.values()]
 
     @property
@@ -74,19 +118,37 @@ class Geometry:
 
     @property
     def plates(self) -> list[Shape]:
+        """The baffles and trays."""
         return [*self.baffles.values(), *(tray.shape for tray in self.trays)]
 
     @property
     def sources(self) -> list[Shape]:
+        """The boxes of the heater and the dehumidifier."""
         return [shape for shape in (self.heater, self.dehumidifier) if shape]
 
     @property
     def shapes(self) -> list[Shape]:
+        """Every box and sheet."""
         return [*self.spaces, *self.blocks.values(), *self.plates, *self.holes, *self.sources]
 
     def zone_of(self, tray: Tray, zone: int) -> Shape:
-        """Zones count from 1, left to right along the back row and then row by row to the front."""
+        """The rectangle of one zone of a tray.
+
+        Parameters
+        ----------
+        tray : Tray
+            One of `trays`.
+        zone : int
+            From 1, left to right along the back row and then row by row to the front.
+
+        Returns
+        -------
+        Shape
+            Its corners are `low` and `high` [m].
+        """
+        check_type("tray", tray, Tray)
         zones, shape = self.chamber.zones, tray.shape
+        zone = check_integer("zone", zone, 1, zones.along_x * zones.along_z)
         row, column = divmod(zone - 1, zones.along_x)
         for axis, index, count in ((0, column, zones.along_x), (2, row, zones.along_z)):
             low, step = shape.low[axis], float(shape.extent[axis]) / count
@@ -135,20 +197,16 @@ class Geometry:
                 f"{name} is flat: give {plane} as one number, its plane, and the others as spans "
                 "[from, to]."
             )
-        return self._inner(shape)
-
-    def _inner(self, sheet: Shape) -> Shape:
-        self._within_bounds(sheet)
-        axis = sheet.normal
-        if sheet.low[axis] in (self.bounds.low[axis], self.bounds.high[axis]):
+        axis = self._within_bounds(shape).normal
+        if shape.low[axis] in (self.bounds.low[axis], self.bounds.high[axis]):
             raise InputError(
-                f"{sheet.name} lies in an outer wall. Move it inside or put a plenum behind it; "
-                "air enters and leaves by inlets and outlets."
+                f"{name} lies in an outer wall. Move it inside or put a plenum behind it; air "
+                "enters and leaves by inlets and outlets."
             )
-        return sheet
+        return shape
 
     def _on_wall(self, name: str, part: parts.Outlet | parts.Plenum) -> Shape:
-        axis, is_high = divmod(parts.SIDES.index(part.wall), 2)
+        axis, is_high = parts.axis_and_end(part.wall)
         if _places(part)[axis] is not None:
             raise InputError(f"{name} is on the {part.wall} wall: remove its {AXES[axis]}_mm.")
         plane = (self.inside.high if is_high else self.inside.low)[axis]
@@ -163,15 +221,12 @@ class Geometry:
         if not self.inside.encloses(face):
             raise InputError(f"{name} is larger than the {part.wall} wall. Shorten its spans.")
         plane = face.low[face.normal]
-        depth = part.depth_mm if parts.SIDES.index(part.wall) % 2 else -part.depth_mm
+        depth = part.depth_mm if parts.axis_and_end(part.wall)[1] else -part.depth_mm
         return face.spanning(face.normal, *sorted((plane, metres(plane * 1000 + depth))))
-
-    def _partition(self, name: str, part: parts.Plenum) -> Shape:
-        return self._on_wall(f"plenums.{name}", part)
 
     def _opening(self, name: str, part: parts.Outlet) -> Shape:
         shape = self._within_bounds(self._on_wall(name, part))
-        axis, is_high = divmod(parts.SIDES.index(part.wall), 2)
+        axis, is_high = parts.axis_and_end(part.wall)
         for partition in self.partitions:
             if partition.normal == axis and partition.overlaps(shape):
                 plenum = next(p for p in self.plenums.values() if p.name == partition.name)
@@ -216,18 +271,11 @@ class Geometry:
     def _check_collisions(self) -> None:
         trays, blocks = [tray.shape for tray in self.trays], list(self.blocks.values())
         fans = list(self.fans.values())
-        coplanar_baffles = (
-            pair
-            for pair in combinations(self.baffles.values(), 2)
-            if pair[0].normal == pair[1].normal
-        )
+        baffles = [[b for b in self.baffles.values() if b.normal == axis] for axis in range(3)]
+        apart = [list(self.plenums.values()), self.holes, trays, *baffles]
         pairs: list[Iterable[tuple[Shape, Shape]]] = [
-            combinations(self.plenums.values(), 2),
-            combinations(self.holes, 2),
-            combinations(trays, 2),
-            coplanar_baffles,
-            product(trays, [b for b in self.baffles.values() if b.normal == 1]),
-            product(trays, [*fans, *blocks, *self.partitions]),
+            *(combinations(shapes, 2) for shapes in apart),
+            product(trays, [*baffles[1], *fans, *blocks, *self.partitions]),
             product([*fans, *self.sources], blocks),
         ]
         for first, second in (pair for group in pairs for pair in group):

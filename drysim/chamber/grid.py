@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from drysim.arrays import Array
 from drysim.chamber.geometry import Geometry
 from drysim.chamber.shapes import Shape, metres
-from drysim.errors import InputError, suggest
+from drysim.checks import check_choice
+from drysim.errors import InputError
 
 Lines = tuple[Array, ...]
 
@@ -49,14 +50,16 @@ class _Interval:
         return np.interp(marks, self.cells_so_far, self.positions)
 
 
-def check_level(level: str) -> None:
-    if level not in LEVELS:
-        raise InputError(f"'{level}' is not a mesh level. {suggest(level, LEVELS)}")
+def check_level(level: str) -> str:
+    return check_choice("mesh level", level, LEVELS)
+
+
+def cell_centres(lines: Array) -> Array:
+    return (lines[1:] + lines[:-1]) / 2
 
 
 def mesh_lines(geometry: Geometry, level: str) -> tuple[Lines, dict[str, NDArray[np.bool_]]]:
     """The lines along x, y and z, and for each disc the faces of its plane that it covers."""
-    check_level(level)
     flat = geometry.chamber.mesh.two_dimensional
     intervals = [_intervals(geometry, axis) for axis in range(2 if flat else 3)]
     cells = math.prod(sum(interval.count(level) for interval in axis) for axis in intervals)
@@ -125,8 +128,7 @@ def _wanted_sizes(geometry: Geometry, axis: int) -> list[tuple[float, float, flo
 def _covered_faces(discs: list[Shape], lines: list[Array]) -> dict[str, NDArray[np.bool_]]:
     covered = {}
     for disc in discs:
-        offsets = ((lines[a][1:] + lines[a][:-1]) / 2 - disc.centre[a] for a in disc.in_plane)
-        first, second = offsets
+        first, second = (cell_centres(lines[a]) - disc.centre[a] for a in disc.in_plane)
         covered[disc.name] = np.hypot(first[:, None], second) < disc.extent.max() / 2
     return covered
 
@@ -141,16 +143,9 @@ def _fit_disc_areas(
     if not discs:
         return
     starts = np.cumsum([0, *map(len, lines)])
-    room = np.concatenate(
-        [
-            np.where(
-                np.isin(line, fixed),
-                0,
-                np.minimum(np.r_[0, np.diff(line)], np.r_[np.diff(line), 0]),
-            )
-            for line, fixed in zip(lines, edges, strict=True)
-        ]
-    )
+    narrower = [np.minimum(np.r_[0, np.diff(line)], np.r_[np.diff(line), 0]) for line in lines]
+    is_edge = [np.isin(line, fixed) for line, fixed in zip(lines, edges, strict=True)]
+    room = np.where(np.concatenate(is_edge), 0, np.concatenate(narrower))
     moved = np.zeros(starts[-1])
     for _ in range(4):  # Gauss-Newton; an area is bilinear in the lines
         slopes, shortfall = np.zeros((len(discs), starts[-1])), np.zeros(len(discs))

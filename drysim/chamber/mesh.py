@@ -11,7 +11,7 @@ from scipy import ndimage
 from drysim.arrays import Array
 from drysim.chamber import parts
 from drysim.chamber.geometry import Geometry
-from drysim.chamber.grid import mesh_lines
+from drysim.chamber.grid import cell_centres, check_level, mesh_lines
 from drysim.chamber.shapes import TOLERANCE, Shape, in_mm
 from drysim.errors import InputError
 
@@ -44,12 +44,14 @@ def either_side(cells: NDArray, axis: int, outside: object) -> tuple[NDArray, ND
 
 
 class Mesh:
-    """`labels[axis]` holds, for each face normal to that axis, its index in `surfaces` or OPEN."""
+    """`air` marks the cells that hold air. `labels[axis]` holds, for each face normal to that axis,
+    its index in `surfaces`, or OPEN. The first six surfaces are the walls, as in `parts.SIDES`.
+    """
 
     def __init__(self, geometry: Geometry, level: str) -> None:
-        self.geometry, self.chamber, self.level = geometry, geometry.chamber, level
-        self.lines, self._discs = mesh_lines(geometry, level)
-        self.centres = tuple((line[1:] + line[:-1]) / 2 for line in self.lines)
+        self.geometry, self.chamber, self.level = geometry, geometry.chamber, check_level(level)
+        self.lines, self._discs = mesh_lines(geometry, self.level)
+        self.centres = tuple(map(cell_centres, self.lines))
         self.widths = tuple(np.diff(line) for line in self.lines)
         self.air: Mask = np.zeros([len(c) for c in self.centres], dtype=bool)
         for space in geometry.spaces:

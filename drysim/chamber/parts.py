@@ -1,12 +1,13 @@
 """The tables of a chamber file, as the user writes them: each name carries its unit."""
 
 import math
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from drysim.errors import suggest
+from drysim.checks import check_choice
 from drysim.io.toml import Table
 
 MAX_LENGTH_MM = 50_000
@@ -14,14 +15,9 @@ MAX_TRAYS = 200
 MAX_ZONES = 1200
 
 
-def _one_of(words: Any) -> BeforeValidator:
-    def check(given: Any) -> str:
-        word = str(given).strip().lower()
-        if word not in get_args(words):
-            raise ValueError(f"'{given}' is not known. {suggest(word, get_args(words))}")
-        return word
-
-    return BeforeValidator(check)
+def one_of(name: str, choices: Collection[str]) -> BeforeValidator:
+    """For a key that takes one of a few words, in any letter case."""
+    return BeforeValidator(lambda given: check_choice(name, str(given).strip(), choices))
 
 
 def _number_or_span(given: Any) -> float | tuple[float, float]:
@@ -39,15 +35,20 @@ SideName = Literal["left", "right", "floor", "ceiling", "back", "front"]
 DirectionName = Literal["-x", "+x", "-y", "+y", "-z", "+z"]
 TurbulenceName = Literal["k-epsilon", "k-omega-sst", "laminar"]
 SIDES: tuple[SideName, ...] = get_args(SideName)
-"""Side `i` is normal to axis `i // 2`; the odd ones are at the high end."""
 DIRECTIONS: tuple[DirectionName, ...] = get_args(DirectionName)
 
-Side = Annotated[SideName, _one_of(SideName)]
+Side = Annotated[SideName, one_of("wall", SIDES)]
 Length = Annotated[float, Field(ge=1, le=MAX_LENGTH_MM)]
 Positive = Annotated[float, Field(gt=0)]
 Celsius = Annotated[float, Field(ge=-40, le=250)]
 Place = Annotated[float | tuple[float, float], BeforeValidator(_number_or_span)]
 Point = tuple[float, float, float]
+_Curve = tuple[list[float], list[float]]
+
+
+def axis_and_end(side: SideName) -> tuple[int, int]:
+    """The axis that a wall is normal to, and 1 if it is at that axis's high end or else 0."""
+    return divmod(SIDES.index(side), 2)
 
 
 class Part(Table):
@@ -89,12 +90,16 @@ class Hole(Placed):
 
 
 class Size(Part):
+    """The inside of the chamber, without its plenums."""
+
     width_mm: Length
     height_mm: Length
     depth_mm: Length
 
 
 class Wall(Part):
+    """Held at a temperature, or losing heat to the room by an overall coefficient."""
+
     alternatives = (("temperature_c",), ("heat_loss_w_m2k",))
 
     temperature_c: Celsius | None = None
@@ -139,19 +144,32 @@ class Outlet(Hole):
 
 
 class Inlet(Outlet):
+    """An opening that supplies air, by default at the room's temperature."""
+
     temperature_c: Celsius | None = None
     turbulence_percent: Annotated[float, Field(ge=0.1, le=50)] = 5.0
     length_scale_mm: Positive | None = None
 
 
 class Fan(Hole):
+    """A pressure step across a sheet: constant, or falling with the flow along a curve."""
+
     alternatives = (("pressure_pa",), ("curve_flow_m3_h", "curve_pressure_pa"))
 
-    blows: Annotated[DirectionName, _one_of(DirectionName)]
+    blows: Annotated[DirectionName, one_of("direction", DIRECTIONS)]
     pressure_pa: Annotated[float, Field(ge=0, le=3000)] | None = None
     curve_flow_m3_h: tuple[Annotated[float, Field(ge=0)], ...] | None = None
     curve_pressure_pa: tuple[Annotated[float, Field(ge=0, le=3000)], ...] | None = None
     power_w: Annotated[float, Field(ge=0)] | None = None
+
+    def curve(self, flow_unit: float = 1, pressure_unit: float = 1) -> _Curve:
+        """Flows and pressures over the given units, with the last slope carried on to 0 Pa."""
+        flows = [flow / flow_unit for flow in self.curve_flow_m3_h or ()]
+        pressures = [pressure / pressure_unit for pressure in self.curve_pressure_pa or ()]
+        if pressures[-1] == 0:
+            return flows, pressures
+        slope = (pressures[-1] - pressures[-2]) / (flows[-1] - flows[-2])
+        return [*flows, flows[-1] - pressures[-1] / slope], [*pressures, 0.0]
 
     @model_validator(mode="after")
     def _check_curve(self) -> Self:
@@ -184,7 +202,11 @@ class Plate(Placed):
 
 
 def perforated_plate_loss(open_fraction: float) -> float:
-    """Loss coefficient of a thin plate: each hole's jet contracts, then expands abruptly."""
+    """Loss coefficient of a thin plate: each hole's jet contracts, then expands abruptly.
+
+    With f open, K = (1 - f + sqrt((1 - f) / 2))^2 / f^2: the Borda-Carnot loss of a jet whose
+    contraction coefficient is 1 / (1 + sqrt((1 - f) / 2)).
+    """
     closed = 1 - open_fraction
     return ((closed + math.sqrt(closed / 2)) / open_fraction) ** 2
 
@@ -207,7 +229,7 @@ class Trays(Plate):
 
     @property
     def heights(self) -> list[float]:
-        """[mm]"""
+        """Of each tray, from the lowest [mm]."""
         if self.heights_mm is not None:
             return sorted(self.heights_mm)
         assert isinstance(self.y_mm, float)
@@ -252,23 +274,31 @@ class Heater(Placed):
 
 
 class Dehumidifier(Placed):
+    """A box of air from which water is taken during a batch."""
+
     capacity_kg_h: Positive
     cop: Annotated[float, Field(gt=0, le=20)]
 
 
 class Probe(Part):
+    """A point whose air is given in every summary."""
+
     x_mm: float
     y_mm: float
     z_mm: float
 
 
 class Room(Part):
+    """The air around the dryer."""
+
     temperature_c: Celsius = 25.0
     humidity_percent: Annotated[float, Field(ge=0, le=100)] = 50.0
     pressure_pa: Annotated[float, Field(ge=50_000, le=120_000)] = 101_325.0
 
 
 class Zones(Part):
+    """How each tray is divided for a batch, and where its air is read."""
+
     along_x: Annotated[int, Field(ge=1, le=20)] = 3
     along_z: Annotated[int, Field(ge=1, le=20)] = 2
     sample_height_mm: Length = 20.0
@@ -278,15 +308,23 @@ class Zones(Part):
 
 
 class MeshOptions(Part):
+    """Cell sizes of the standard mesh, in place of the automatic ones."""
+
     cell_mm: Annotated[float, Field(ge=0.1)] | None = None
     wall_cell_mm: Annotated[float, Field(ge=0.05)] | None = None
     two_dimensional: bool = False
 
 
 class SolverOptions(Part):
-    turbulence: Annotated[TurbulenceName, _one_of(TurbulenceName)] = "k-epsilon"
+    """The turbulence model, and the most iterations on a mesh."""
+
+    turbulence: Annotated[TurbulenceName, one_of("turbulence model", get_args(TurbulenceName))] = (
+        "k-epsilon"
+    )
     max_iterations: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
 class ReportOptions(Part):
+    """The horizontal planes that a report draws."""
+
     planes_y_mm: Annotated[tuple[float, ...], Field(min_length=1, max_length=6)] | None = None

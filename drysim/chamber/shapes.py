@@ -79,11 +79,8 @@ class Shape:
 
 def hull(name: str, shapes: list[Shape]) -> Shape:
     """The smallest box around `shapes`."""
-    lows, highs = (
-        zip(*(s.low for s in shapes), strict=True),
-        zip(*(s.high for s in shapes), strict=True),
-    )
-    return Shape(name, tuple(map(min, lows)), tuple(map(max, highs)))
+    corners = np.array([corner for shape in shapes for corner in (shape.low, shape.high)])
+    return Shape(name, tuple(corners.min(axis=0).tolist()), tuple(corners.max(axis=0).tolist()))
 
 
 def metres(millimetres: float) -> float:

@@ -33,6 +33,7 @@ def regions(
 ) -> None:
     """Group a run's trays into regions of like air."""
     from drysim.cfd.results.run import Run
+    from drysim.regions.maps import SPEED_SCALE_M_S
 
     run = Run(folder)
     out = out or Path(f"{run.folder.resolve()}-regions")
@@ -44,9 +45,10 @@ def regions(
     warn_if_unsettled(run.converged)
     print_notes(run.summary["warnings"] if run.imported else (), "warning")
     heights = [height / 1000 for height in height_mm or ()]
-    given = {"speed_scale_m_s": speed_scale_m_s, "on": on and on.lower()}
-    options = {name: value for name, value in given.items() if value is not None}
-    found = run.regions(count, distance=distance, trays=tray or (), heights=heights, **options)
+    scale = SPEED_SCALE_M_S if speed_scale_m_s is None else speed_scale_m_s
+    found = run.regions(
+        count, trays=tray or (), heights=heights, distance=distance, on=on, speed_scale_m_s=scale
+    )
     if at:
         labels = {by: found.at(at[0], at[1] / 1000, at[2] / 1000, by) for by in ("region", "patch")}
         return (

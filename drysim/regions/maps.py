@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from drysim.arrays import Index
+from drysim.checks import check_choice, check_integer, check_number, check_numbers, check_type
 from drysim.errors import InputError, suggest
+from drysim.io.stored_json import known
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.regions.tree import WardTree, ranked
 
@@ -19,11 +22,31 @@ SMALLEST_PATCH_SHARE = 0.02
 MAX_REGIONS = 100
 _NEGLIGIBLE_SPREAD = 0.1
 """In units of the scales."""
+_AIR = ["temperature", "speed"]
+_LABELS = ("region", "patch")
+_COLDEST_AIR = 200.0
+"""[K]. Air that is nowhere warmer was given in Celsius."""
 
 
 @dataclass(frozen=True)
 class Regions:
-    """`data` has `temperature`, `speed`, `region` and `patch` over `tray`, `x` and `z`."""
+    """Regions of like air on trays or planes. `find_regions` and `Run.regions` make them.
+
+    A region is a Ward cluster, numbered from 1 over all trays by its mean temperature. A patch is a
+    connected piece of a region on one tray, numbered the same way.
+
+    Attributes
+    ----------
+    data : xarray.Dataset
+        `temperature` [K], `speed` [m/s], `region` and `patch` over `tray`, `x` and `z` [m]. Labels
+        are 0 off a tray.
+    tree : WardTree
+        The tree that was cut.
+    count : int
+        Of regions.
+    on : {"both", "temperature"}
+        What was clustered.
+    """
 
     data: xr.Dataset
     tree: WardTree
@@ -31,17 +54,28 @@ class Regions:
     on: str
 
     @property
-    def explained(self) -> dict[str, float]:
-        """The share of each quantity's variance that lies between the regions."""
-        return {name: _explained(self.data, name) for name in ("temperature", "speed")}
+    def explained(self) -> dict[str, float | None]:
+        """The share of each quantity's variance that lies between the regions; None if unknown."""
+        return {name: _explained(self.data, name) for name in _AIR}
 
     def table(self, by: str = "region") -> list[dict[str, Any]]:
-        """One row for each region or, with `by="patch"`, each patch."""
+        """The size and the mean air of each region or patch.
+
+        Parameters
+        ----------
+        by : {"region", "patch"}, optional
+            Which labels.
+
+        Returns
+        -------
+        list of dict
+            With `region`, `area_share`, `temperature_c`, `speed_m_s` (None if unknown) and `trays`.
+            A patch also has `patch`, and its centre as `x_m` and `z_m`.
+        """
+        by = check_choice("label", by, _LABELS)
         labels = self.data[by].values
         numbers, total = np.arange(1, labels.max() + 1), np.count_nonzero(labels)
-        grid = self.data[["temperature", "speed", "region"]].assign(
-            x_m=self.data.x, z_m=self.data.z
-        )
+        grid = self.data[[*_AIR, "region"]].assign(x_m=self.data.x, z_m=self.data.z)
         means = {
             name: ndimage.mean(values.broadcast_like(self.data[by]).values, labels, numbers)
             for name, values in grid.items()
@@ -55,7 +89,7 @@ class Regions:
                 "region": round(means["region"][i]),
                 "area_share": float(counts[:, i].sum() / total),
                 "temperature_c": float(means["temperature"][i] - ZERO_CELSIUS),
-                "speed_m_s": float(means["speed"][i]),
+                "speed_m_s": known(means["speed"][i]),
                 "trays": self.data.tray.values[counts[:, i] > 0].tolist(),
             }
             | ({name: float(means[name][i]) for name in ("x_m", "z_m")} if by == "patch" else {})
@@ -63,12 +97,33 @@ class Regions:
         ]
 
     def at(self, tray: int, x: float, z: float, by: str = "region") -> int:
-        """The region, or the patch, at a position [m] on a tray."""
-        return label_at(self.data[by], tray, x, z)
+        """The region, or the patch, at a position on a tray.
+
+        Parameters
+        ----------
+        tray : int
+            Its number, from 1 at the bottom.
+        x, z : float
+            To the right and to the front, from the chamber's centre [m].
+        by : {"region", "patch"}, optional
+            Which labels.
+
+        Returns
+        -------
+        int
+            The label of the nearest sample.
+
+        Raises
+        ------
+        InputError
+            If the position is not on that tray.
+        """
+        return label_at(self.data[check_choice("label", by, _LABELS)], tray, x, z)
 
 
 def label_at(labels: xr.DataArray, tray: int, x: float, z: float) -> int:
-    if tray not in labels.tray:
+    x, z = check_number("x", x), check_number("z", z)
+    if check_integer("tray", tray) not in labels.tray:
         raise InputError(f"There is no tray {tray}. {suggest('', map(str, labels.tray.values))}")
     nearest = labels.sel(tray=tray).sel(x=x, z=z, method="nearest")
     step = max(np.diff(labels[axis]).max(initial=0) for axis in "xz")
@@ -82,21 +137,63 @@ def find_regions(
     n_regions: int | None = None,
     *,
     distance: float | None = None,
-    on: str = "both",
+    on: str | None = None,
     temperature_scale_k: float = TEMPERATURE_SCALE_K,
     speed_scale_m_s: float = SPEED_SCALE_M_S,
 ) -> Regions:
-    """Cluster `temperature` and `speed` over (`tray`, `x`, `z`), such as a run's `trays`.
+    """Group the air on trays or planes into regions, by Ward's method.
 
-    The scales are fixed, not taken from the data, so a trivial difference is never blown up into a
-    region.
+    The scales are fixed, not taken from the data, so a trivial difference never becomes a region.
+
+    Parameters
+    ----------
+    air : xarray.Dataset
+        `temperature` [K] and `speed` [m/s] over `tray`, `x` and `z` [m], such as a run's `trays`.
+        NaN is off the tray.
+    n_regions : int, optional
+        Up to 100. By default it is chosen, as by `ward`.
+    distance : float, optional
+        In place of a count, the height at which to cut the tree, in units of the scales [-].
+    on : {"both", "temperature"}, optional
+        What to cluster. By default both, unless the air has no speeds.
+    temperature_scale_k : float, optional
+        The difference in temperature that counts as 1 [K].
+    speed_scale_m_s : float, optional
+        The difference in speed that counts as 1 [m/s].
+
+    Returns
+    -------
+    Regions
+        The labels, with the air and the tree.
+
+    See Also
+    --------
+    ward : The method and its source.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> warmth = [[[318.0, 318.1], [323.0, 323.1]]]
+    >>> place = {"tray": [1], "x": [-0.1, 0.1], "z": [-0.1, 0.1]}
+    >>> air = xr.DataArray(warmth, place).to_dataset(name="temperature")
+    >>> air["speed"] = xr.ones_like(air["temperature"])
+    >>> regions = find_regions(air)
+    >>> regions.count, regions.at(tray=1, x=0.1, z=0.1)
+    (2, 2)
     """
-    if on not in FEATURES:
-        raise InputError(f"Regions cannot be found on '{on}'. {suggest(on, FEATURES)}")
-    if not (temperature_scale_k > 0 and speed_scale_m_s > 0):
-        raise InputError("The scales of temperature and speed must be above 0.")
-    data = air[["temperature", "speed"]].transpose("tray", "x", "z")
+    check_type("air", air, xr.Dataset)
+    if any(name not in air or set(air[name].dims) != {"tray", "x", "z"} for name in _AIR):
+        raise InputError("air needs temperature and speed over tray, x and z, as a run's trays.")
+    check_number("temperature_scale_k", temperature_scale_k, 0, above=True)
+    check_number("speed_scale_m_s", speed_scale_m_s, 0, above=True)
+    data = air[_AIR].transpose("tray", "x", "z")
     temperature = data["temperature"].values.astype(float)
+    if 0 < np.nanmax(temperature, initial=0) < _COLDEST_AIR:
+        raise InputError("The air's temperature must be in kelvin. Add 273.15 to Celsius.")
+    lacks_speed = data["temperature"].count() and not data["speed"].count()
+    on = check_choice("feature", on or ("temperature" if lacks_speed else "both"), FEATURES)
+    if lacks_speed and on == "both":
+        raise InputError("This air has no speeds. Find its regions on temperature.")
     columns = [temperature / temperature_scale_k, data["speed"].values / speed_scale_m_s]
     tree = WardTree.grow(
         np.stack(columns if on == "both" else columns[:1], -1).reshape(temperature.size, -1)
@@ -124,11 +221,28 @@ def find_regions(
     return Regions(data, tree, count, on)
 
 
-def connected_patches(labels: Index, smallest_share: float = SMALLEST_PATCH_SHARE) -> Index:
-    """Split the clusters of a map into connected patches, numbered from 1; 0 stays 0.
+def connected_patches(labels: ArrayLike, smallest_share: float = SMALLEST_PATCH_SHARE) -> Index:
+    """Split the clusters of a map into connected patches.
 
-    A speck smaller than `smallest_share` of the map goes to the nearest larger patch.
+    Parameters
+    ----------
+    labels : array_like of int
+        The cluster of each sample of the map, and 0 for none [-].
+    smallest_share : float, optional
+        A speck smaller than this share of the map joins the nearest larger patch [-].
+
+    Returns
+    -------
+    ndarray of int
+        Patches from 1, in the shape of `labels`; 0 stays 0 [-].
+
+    Examples
+    --------
+    >>> connected_patches([[1, 2, 1], [1, 2, 1]]).tolist()
+    [[1, 3, 2], [1, 3, 2]]
     """
+    labels = np.atleast_1d(check_numbers("labels", labels, 0))
+    check_number("smallest_share", smallest_share, 0, 1)
     patches, found = np.zeros(labels.shape, np.intp), 0
     for label in np.unique(labels[labels > 0]):
         pieces, count = ndimage.label(labels == label)
@@ -144,8 +258,8 @@ def connected_patches(labels: Index, smallest_share: float = SMALLEST_PATCH_SHAR
     return np.where(labels > 0, is_kept.cumsum()[patches[tuple(nearest)]], 0)
 
 
-def _explained(data: xr.Dataset, name: str) -> float:
+def _explained(data: xr.Dataset, name: str) -> float | None:
     labels = data["region"].values
     values, groups = data[name].values[labels > 0].astype(float), labels[labels > 0] - 1
     within = values - (np.bincount(groups, values) / np.bincount(groups))[groups]
-    return float(1 - within.var() / values.var()) if values.std() > 1e-6 else 1.0
+    return 1.0 if values.std() <= 1e-6 else known(1 - within.var() / values.var())

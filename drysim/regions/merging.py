@@ -57,9 +57,8 @@ def merge_points(points: Array, weights: Array) -> tuple[Merges, bool]:
         costs.append(formed_at[first])
 
         sizes[first] += sizes[second]
-        centres[first] += (centres[second] - centres[first]) * (sizes[second] / sizes[first])[
-            :, None
-        ]
+        share = sizes[second] / sizes[first]
+        centres[first] += (centres[second] - centres[first]) * share[:, None]
         merged, kept = np.zeros(len(centres), dtype=bool), np.ones(len(centres), dtype=bool)
         merged[first], merged[second], kept[second] = True, True, False
         stale, nearest = (merged | merged[nearest])[kept], (kept.cumsum() - 1)[nearest[kept]]

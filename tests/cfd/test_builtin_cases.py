@@ -8,12 +8,12 @@ import pytest
 import pyvista
 
 import drysim
-from benchmarks.cfd_validation import annex20_profiles, cavity_profiles, rms_error
 from drysim import InputError
+from tests.support.measured_flows import annex20_profiles, cavity_profiles, rms_error
 
 
 @pytest.mark.parametrize("name", drysim.chamber.builtin_cases())
-def test_every_case_settles_with_closed_balances(name, builtin_run):
+def test_every_case_converges_with_closed_balances(name, builtin_run):
     summary = builtin_run(name).summary
     assert summary["converged"] and summary["retries"] == 0
     assert summary["mass_imbalance"] < 1e-3 and summary["energy_imbalance"] < 1e-2

@@ -13,7 +13,7 @@ from drysim.arrays import Array
 from drysim.cfd.results.datasets import SPACING, cells_dataset, tray_axes
 from drysim.cfd.results.sampling import Cells, lattice
 from drysim.chamber.geometry import Geometry
-from drysim.chamber.grid import LEVELS, Lines
+from drysim.chamber.grid import LEVELS, Lines, cell_centres
 from drysim.chamber.mesh import Mesh
 from drysim.chamber.shapes import Shape
 from drysim.errors import InputError
@@ -163,7 +163,7 @@ def _from_planes(
     then exact on the planes, linear between them and level beyond."""
     heights = [float(np.median(positions[plane, 1])) for plane in planes]
     x_lines, z_lines = _plane_lines(geometry, 2 * len(planes) + 1)
-    x, z = ((lines[1:] + lines[:-1]) / 2 for lines in (x_lines, z_lines))
+    x, z = cell_centres(x_lines), cell_centres(z_lines)
     targets = lattice(x, [0], z).reshape(-1, 3)[:, [0, 2]]
     maps = [
         Scatter(positions[plane][:, [0, 2]], values[plane])

@@ -1,7 +1,7 @@
-"""How the air at each zone answers to heat and vapour anywhere, with the flow frozen.
+"""The rise in temperature or humidity at each zone per unit source anywhere, with the flow frozen.
 
 The temperature or humidity is split into the chamber's mean, which a batch keeps as a state, and a
-deviation that follows the sources at once. A closed chamber is then no special case.
+departure from it that follows the sources at once. A closed chamber is then no special case.
 """
 
 import numpy as np
@@ -18,38 +18,35 @@ from drysim.chamber.mesh import Mesh, either_side
 _VALUES_AT_ONCE = 2_500_000
 """Cells times columns: more would cost memory and gain no speed."""
 _FEWEST_COLUMNS = 8
+_OF_ZONES = ("zone_speed", "zone_temperature", "zone_region")
 
 
-def build_response(mesh: Mesh, flow: Flow, trays: xr.Dataset) -> xr.Dataset:
+def influence_coefficients(mesh: Mesh, flow: Flow, trays: xr.Dataset) -> xr.Dataset:
     """`heat` and `vapour` give, for a source of 1 m3/s times the quantity at each port, the
-    deviation at each sensor and, in their last row, the rate at which the chamber stores it."""
+    departure at each sensor and, in their last row, the rate at which the chamber stores it."""
     ports = Ports(mesh, flow)
     conditions = ports.conditions
     transport = _transport(mesh, flow, conditions.diffusivity)
     matrices = {
-        "heat": _respond(mesh, ports, transport, [*ports.walls, *ports.openings]),
-        "vapour": _respond(mesh, ports, transport, ports.openings),
+        "heat": _coefficients(mesh, ports, transport, [*ports.walls, *ports.openings]),
+        "vapour": _coefficients(mesh, ports, transport, ports.openings),
     }
-    zones = [
-        f"tray {tray}, zone {zone}" for tray in trays.tray.values for zone in trays.zone.values
-    ]
-    walls, openings = (
-        [boundary.name for boundary in group] for group in (ports.walls, ports.openings)
-    )
+    zones = [f"tray {n}, zone {zone}" for n in trays.tray.values for zone in trays.zone.values]
+    walls, openings = [b.name for b in ports.walls], [b.name for b in ports.openings]
 
     def by_port(key: str) -> Array:
         ordered = [*[None] * len(zones), *ports.walls, None, None, *ports.openings]
         return np.array([getattr(boundary, key, 0.0) for boundary in ordered])
 
-    flows, dimensionless = {"units": "m3/s"}, {"units": "1"}
+    flows = {"units": "m3/s"}
     return xr.Dataset(
         {name: (("sensor", "port"), matrix, {"units": "s/m3"}) for name, matrix in matrices.items()}
-        | {key: ("port", by_port(key), flows) for key in ("conductance", "film", "outflow")}
+        | {"conductance": ("port", by_port("conductance"), flows)}
+        | {"film": ("port", by_port("inner_conductance"), flows)}
+        | {"outflow": ("port", by_port("outflow"), flows)}
         | {"outside_temperature": ("port", by_port("temperature"), {"units": "K"})}
-        | {"through_flow": ("tray", _through_flow_shares(mesh, flow), dimensionless)}
-        | {
-            name: trays[name].variable for name in ("zone_speed", "zone_temperature", "zone_region")
-        },
+        | {"through_flow": ("tray", _through_flow_shares(mesh, flow), {"units": "1"})}
+        | {name: trays[name].variable for name in _OF_ZONES},
         coords={
             "port": [*zones, *walls, "heater", "dehumidifier", *openings],
             "sensor": [*zones, *walls, "thermostat", "dehumidifier", *openings, "storage"],
@@ -82,10 +79,8 @@ def _transport(mesh: Mesh, flow: Flow, molecular: float) -> sparse.csr_array:
             for field in (widths, flow.eddy_diffusivity)
         )
         diffusivity = molecular + (below * far + above * near) / (near + far)
-        mixing, flux = (
-            diffusivity * mesh.face_areas(axis)[faces] * 2 / (near + far),
-            flow.fluxes[axis][faces],
-        )
+        mixing = diffusivity * mesh.face_areas(axis)[faces] * 2 / (near + far)
+        flux = flow.fluxes[axis][faces]
         rows += [upper[faces], lower[faces]]
         columns += [lower[faces], upper[faces]]
         values += [mixing + np.maximum(flux, 0), mixing + np.maximum(-flux, 0)]
@@ -94,7 +89,7 @@ def _transport(mesh: Mesh, flow: Flow, molecular: float) -> sparse.csr_array:
     return sparse.diags_array(received.sum(axis=1)) - received
 
 
-def _respond(
+def _coefficients(
     mesh: Mesh, ports: Ports, transport: sparse.csr_array, boundaries: list[Boundary]
 ) -> Array:
     air = np.flatnonzero(mesh.air)
@@ -103,30 +98,22 @@ def _respond(
     )
     # A sink in the best-stirred cell makes a closed chamber solvable; a source there undoes it.
     pinned = int(transport.diagonal().argmax())
-    pin, sink = (
-        sparse.csr_array(([1.0], ([0], [pinned])), (1, len(air))),
-        transport.diagonal()[pinned],
-    )
+    pin = sparse.csr_array(([1.0], ([0], [pinned])), (1, len(air)))
+    sink = transport.diagonal()[pinned]
     matrix = transport + sparse.diags_array(exchange + sink * pin.toarray()[0])
     solver = BlockSolver(sparse.csr_array(matrix), np.argwhere(mesh.air))
 
     extra = [ports.whole[:, air], pin]
-    sources, sensors = (
-        sparse.vstack([rows[:, air], *extra], "csr") for rows in (ports.sources, ports.sensors)
-    )
+    sources = sparse.vstack([ports.sources[:, air], *extra], "csr")
+    sensors = sparse.vstack([ports.sensors[:, air], *extra], "csr")
     batches = -(-sources.shape[0] // max(_FEWEST_COLUMNS, _VALUES_AT_ONCE // len(air)))
-    read = np.hstack(
-        [
-            sensors @ solver.solve(sources[chosen].T.toarray(order="C"))
-            for chosen in np.array_split(np.arange(sources.shape[0]), batches)
-        ]
-    )
+    groups = np.array_split(np.arange(sources.shape[0]), batches)
+    read = np.hstack([sensors @ solver.solve(sources[g].T.toarray(order="C")) for g in groups])
     # Add to each column the even source and the source at the pin that leave the mean at zero and
     # make good what the sink took. The even source is what the chamber stores, with its sign
     # turned.
-    (at_sensors, extra_at_sensors), (at_extra, extra_at_extra) = (
-        np.hsplit(part, [-2]) for part in np.vsplit(read, [-2])
-    )
+    at_sensors, extra_at_sensors = read[:-2, :-2], read[:-2, -2:]
+    at_extra, extra_at_extra = read[-2:, :-2], read[-2:, -2:]
     amounts = -np.linalg.solve(extra_at_extra - np.diag([0, 1 / sink]), at_extra)
     return np.vstack([at_sensors + extra_at_sensors @ amounts, -amounts[0]])
 

@@ -93,9 +93,7 @@ class BlockSolver:
             direction -= omega * image
             direction *= _ratio(along * alpha, before * omega)
             direction += residual
-        raise SolverError(
-            "The air's response to the trays did not converge. Try another mesh level."
-        )
+        raise SolverError("The influence coefficients did not converge. Try another mesh level.")
 
 
 def _dot(first: Array, second: Array) -> Array:

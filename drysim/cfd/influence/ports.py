@@ -31,7 +31,7 @@ class Boundary:
     conductance: float
     """To the outside temperature, as the flow of air that carries as much [m3/s]."""
     temperature: float
-    film: float = 0.0
+    inner_conductance: float = 0.0
     """Of a wall: the conductance to its inner surface alone [m3/s]."""
     outflow: float = 0.0
     leaving: sparse.csr_array | None = None
@@ -48,18 +48,15 @@ class Ports:
         self.walls = self._walls(flow, conditions)
         self.openings = self._openings(flow, conditions) if flow else []
         self.whole = self._in_box(geometry.bounds)
-        heater, dehumidifier = (
-            self._in_box(box or geometry.bounds) for box in (geometry.heater, geometry.dehumidifier)
-        )
+        heater = self._in_box(geometry.heater or geometry.bounds)
+        dehumidifier = self._in_box(geometry.dehumidifier or geometry.bounds)
         zones, walls = zone_weights(geometry, cells), [wall.cells for wall in self.walls]
         thermostat = (
             cells.weights(geometry.sensor)
             if geometry.sensor
             else _unit(sparse.csr_array(np.ones((1, zones.shape[0]))) @ zones)
         )
-        entering, leaving = (
-            [getattr(o, side) for o in self.openings] for side in ("cells", "leaving")
-        )
+        entering, leaving = [o.cells for o in self.openings], [o.leaving for o in self.openings]
         self.sources = sparse.vstack(
             [*self._over_zones(), *walls, heater, dehumidifier, *entering], "csr"
         )
@@ -67,9 +64,8 @@ class Ports:
 
     def _row(self, cells: NDArray[np.intp], weights: Array) -> sparse.csr_array:
         weights = weights if weights.any() else np.ones(len(cells))
-        return _unit(
-            sparse.csr_array((weights, (np.zeros_like(cells), cells)), (1, self._mesh.air.size))
-        )
+        places = (np.zeros_like(cells), cells)
+        return _unit(sparse.csr_array((weights, places), (1, self._mesh.air.size)))
 
     def _in_box(self, box: Shape) -> sparse.csr_array:
         cells = np.flatnonzero(self._mesh.cells_in(box) & self._mesh.air)
@@ -89,7 +85,7 @@ class Ports:
 
     def _beside(self, label: int, side: parts.SideName) -> tuple[Mask, NDArray[np.intp]]:
         """The faces of a part on an outer wall, as a mask, and the cell inside each."""
-        mesh, (axis, is_high) = self._mesh, divmod(parts.SIDES.index(side), 2)
+        mesh, (axis, is_high) = self._mesh, parts.axis_and_end(side)
         faces = mesh.labels[axis] == label
         numbers = np.arange(mesh.air.size).reshape(mesh.air.shape)
         return faces, either_side(numbers, axis, -1)[1 - is_high][faces]
@@ -103,15 +99,11 @@ class Ports:
             if is_cut or not len(cells) or wall.heat_loss_w_m2k == 0:
                 continue
             area = self._mesh.face_areas(label // 2)[faces]
-            conductance = film = flow.wall_films[name] if flow else area
+            conductance = inner = flow.wall_conductances[name] if flow else area
             if wall.heat_loss_w_m2k:
                 conductance = wall.heat_loss_w_m2k * area / conditions.heat_capacity
-            outside = conditions.wall_temperature(wall)
-            walls.append(
-                Boundary(
-                    name, self._row(cells, conductance), conductance.sum(), outside, film.sum()
-                )
-            )
+            row, outside = self._row(cells, conductance), conditions.wall_temperature(wall)
+            walls.append(Boundary(name, row, conductance.sum(), outside, inner.sum()))
         return walls
 
     def _openings(self, flow: Flow, conditions: Conditions) -> list[Boundary]:
@@ -119,7 +111,7 @@ class Ports:
         for label, surface in enumerate(self._mesh.surfaces):
             if isinstance(surface.part, parts.Outlet):
                 faces, cells = self._beside(label, surface.part.wall)
-                axis, is_high = divmod(parts.SIDES.index(surface.part.wall), 2)
+                axis, is_high = parts.axis_and_end(surface.part.wall)
                 outward = flow.fluxes[axis][faces] * (1 if is_high else -1)
                 entering, leaving = np.maximum(-outward, 0), np.maximum(outward, 0)
                 openings.append(

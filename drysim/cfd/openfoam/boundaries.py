@@ -8,7 +8,7 @@ import numpy as np
 from drysim.cfd.openfoam.files import field_value
 from drysim.cfd.openfoam.polymesh import Patch, PolyMesh
 from drysim.chamber import parts
-from drysim.chamber.conditions import SECONDS_PER_HOUR, Conditions
+from drysim.chamber.conditions import INNER_TRANSFER_COEFFICIENT, SECONDS_PER_HOUR, Conditions
 from drysim.physics import air
 
 Entries = dict[str, object]
@@ -16,7 +16,6 @@ Entries = dict[str, object]
 C_MU = 0.09
 TURBULENT_PRANDTL = 0.85
 _SLOWEST_INLET_SPEED = 0.1
-_INNER_FILM_COEFFICIENT = 8.0
 _ZERO, _AT_REST, _START = "uniform 0", "uniform (0 0 0)", "uniform 1"
 
 
@@ -34,8 +33,9 @@ def patch_conditions(patch: Patch, poly: PolyMesh, conditions: Conditions) -> di
         return defaultdict(lambda: {"type": "zeroGradient"}, entries)
     entries = {}
     if patch.type == "cyclic":
-        jump = _fan if isinstance(patch.surface.part, parts.Fan) else _screen
-        entries["p_rgh"] = jump(patch, conditions) | {"patchType": "cyclic", "value": _ZERO}
+        part = patch.surface.part
+        jump = _screen(part) if isinstance(part, parts.Plate) else _fan(part, conditions)
+        entries["p_rgh"] = jump | {"patchType": "cyclic", "value": _ZERO}
     return defaultdict(lambda: {"type": patch.type}, entries)
 
 
@@ -68,11 +68,11 @@ def _wall(patch: Patch, poly: PolyMesh, conditions: Conditions) -> dict[str, Ent
             law = "alphatJayatillekeWallFunction"
             entries["alphat"] = {"type": law, "Prt": TURBULENT_PRANDTL, "value": _ZERO}
         return entries
-    # The coefficient runs from air to air. With the wall's diffusivity fixed, a constant mixed
-    # condition loses exactly that; the film coefficient only sets the wall temperature shown.
+    # The overall coefficient runs from air to air. With the wall's diffusivity fixed, a constant
+    # mixed condition loses exactly that; the inner one only sets the wall temperature shown.
     distance = poly.measure(patch.faces)[1]
-    film = max(_INNER_FILM_COEFFICIENT, wall.heat_loss_w_m2k)
-    diffusivity = np.maximum(film * distance / conditions.heat_capacity, conditions.diffusivity)
+    inner = max(INNER_TRANSFER_COEFFICIENT, wall.heat_loss_w_m2k)
+    diffusivity = np.maximum(inner * distance / conditions.heat_capacity, conditions.diffusivity)
     fraction = wall.heat_loss_w_m2k * distance / (conditions.heat_capacity * diffusivity)
     entries["alphat"] = _fixed(field_value(diffusivity - conditions.diffusivity))
     entries["T"] = {
@@ -113,12 +113,12 @@ def _opening(patch: Patch, poly: PolyMesh, conditions: Conditions) -> dict[str, 
             "value": _ZERO,
         }
     else:
-        axis, is_high = divmod(parts.SIDES.index(part.wall), 2)
+        axis, is_high = parts.axis_and_end(part.wall)
         velocity = (np.arange(3) == axis) * (-speed if is_high else speed)
         entries["U"] = _fixed(field_value(velocity, vector=True))
         entries["p_rgh"] = {"type": "fixedFluxPressure", "value": _ZERO}
         if speed < 0:
-            # An even velocity forced on air that is leaving keeps the whole chamber from settling.
+            # An even velocity forced on air that is leaving keeps the flow from converging.
             rate = f"constant {-opening.inflow!r}"
             entries["U"] |= {"type": "flowRateOutletVelocity", "volumetricFlowRate": rate}
         if not speed:
@@ -126,22 +126,15 @@ def _opening(patch: Patch, poly: PolyMesh, conditions: Conditions) -> dict[str, 
     return entries
 
 
-def _fan(patch: Patch, conditions: Conditions) -> Entries:
+def _fan(fan: parts.Part, conditions: Conditions) -> Entries:
     """Pressures are kinematic in this solver: pascals over the density."""
-    fan = patch.surface.part
     assert isinstance(fan, parts.Fan)
     if fan.pressure_pa is not None:
         return {"type": "fan", "jumpTable": f"constant {fan.pressure_pa / conditions.density!r}"}
-    flows = [flow / SECONDS_PER_HOUR for flow in fan.curve_flow_m3_h or ()]
-    pressures = [pressure / conditions.density for pressure in fan.curve_pressure_pa or ()]
-    if pressures[-1] > 0:  # carry the last slope on to free delivery
-        slope = (pressures[-1] - pressures[-2]) / (flows[-1] - flows[-2])
-        flows, pressures = [*flows, flows[-1] - pressures[-1] / slope], [*pressures, 0.0]
+    flows, pressures = fan.curve(SECONDS_PER_HOUR, conditions.density)
     rows = " ".join(f"({q!r} {p!r})" for q, p in zip(flows, pressures, strict=True))
     return {"type": "fan", "mode": "volumeFlowRate", "jumpTable": f"table ({rows})"}
 
 
-def _screen(patch: Patch, conditions: Conditions) -> Entries:
-    plate = patch.surface.part
-    assert isinstance(plate, parts.Plate)
+def _screen(plate: parts.Plate) -> Entries:
     return {"type": "porousBafflePressure", "D": 0, "I": plate.loss, "length": 1}

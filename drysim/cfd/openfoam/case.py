@@ -10,6 +10,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.cfd.openfoam import boundaries
+from drysim.cfd.openfoam.boundaries import TURBULENT_PRANDTL
 from drysim.cfd.openfoam.files import field_value, render
 from drysim.cfd.openfoam.installation import SOLVER
 from drysim.cfd.openfoam.numerics import Numerics
@@ -42,11 +43,14 @@ _MODELS = {
 }
 _STRONGEST_STABLE_TURNING = 1.4
 """OpenFOAM takes a sink from an expression explicitly, whatever it is called."""
+_PRANDTL_NUMBERS: dict[str, Any] = {"prandtl": air.PRANDTL, "turbulent_prandtl": TURBULENT_PRANDTL}
 _AVERAGED = ("U", "T", "phi", "alphat")
 VAPOUR = "humidityRatio"
 
 
 class Case:
+    """The files of one mesh's solve, in `folder`."""
+
     def __init__(self, folder: Path, mesh: Mesh, loading: Loading | None = None) -> None:
         self.folder, self.mesh, self.loading = folder, mesh, loading
         self._has_vapour = loading is not None and loading.vapour is not None
@@ -58,7 +62,7 @@ class Case:
         """What turns nut times the temperature's fall with height into a source of k."""
         if self.conditions.buoyant and self._model:
             expansion = 1 / self.conditions.temperature
-            self._buoyant_turbulence = air.GRAVITY * expansion / boundaries.TURBULENT_PRANDTL
+            self._buoyant_turbulence = air.GRAVITY * expansion / TURBULENT_PRANDTL
         self._drags = list(_screen_drags(mesh))
         self._zones = {drag.zone: drag.cells for drag in self._drags}
         if mesh.geometry.heater:
@@ -69,31 +73,21 @@ class Case:
         constant, conditions = self.folder / "constant", self.conditions
         self.poly.write(constant / "polyMesh", self._zones)
         (self.folder / "case.foam").touch()
-        render(
-            constant / "g",
-            "uniformDimensionedVectorField",
-            gravity=air.GRAVITY * conditions.buoyant,
-        )
+        gravity = air.GRAVITY * conditions.buoyant
+        render(constant / "g", "uniformDimensionedVectorField", gravity=gravity)
         render(
             constant / "hRef", "uniformDimensionedScalarField", height=conditions.reference_height
         )
-        render(
-            constant / "transportProperties",
-            conditions=conditions,
-            prandtl=air.PRANDTL,
-            turbulent_prandtl=boundaries.TURBULENT_PRANDTL,
-        )
+        render(constant / "transportProperties", conditions=conditions, **_PRANDTL_NUMBERS)
         render(constant / "turbulenceProperties", model=self._model)
-        render(self.folder / "system" / "fvSchemes", numerics=numerics)
-        render(
-            self.folder / "system" / "fvSolution",
-            numerics=numerics,
-            isothermal=self._is_isothermal,
-        )
+        for name in ("fvSchemes", "fvSolution"):
+            render(self.folder / "system" / name, numerics=numerics, isothermal=self._is_isothermal)
+        self._write_fields(numerics, start)
 
+    def _write_fields(self, numerics: Numerics, start: dict[str, Array]) -> None:
         guesses = self._still_air() | {name: self.poly.to_cells(v) for name, v in start.items()}
         patches = {
-            patch.name: boundaries.patch_conditions(patch, self.poly, conditions)
+            patch.name: boundaries.patch_conditions(patch, self.poly, self.conditions)
             for patch in self.poly.patches
         }
         for patch in self.poly.patches:
@@ -136,16 +130,14 @@ class Case:
             averaged=_AVERAGED + (VAPOUR,) * self._has_vapour,
             given=self._given_fields(),
             vapour=self._has_vapour,
-            prandtl=air.PRANDTL,
-            turbulent_prandtl=boundaries.TURBULENT_PRANDTL,
+            **_PRANDTL_NUMBERS,
         )
         heating = heater_power / self.conditions.heat_capacity if "heater" in self._zones else None
+        has_lift = not (self.conditions.buoyant or self._is_isothermal)
         render(
             self.folder / "constant" / "fvOptions",
             heating=heating,
-            lift=0
-            if self.conditions.buoyant or self._is_isothermal
-            else air.GRAVITY / self.conditions.temperature,
+            lift=air.GRAVITY / self.conditions.temperature if has_lift else 0,
             reference=self.conditions.temperature,
             loaded=bool(self.loading),
             buoyant_turbulence=self._buoyant_turbulence,
@@ -176,15 +168,9 @@ class Case:
 
     def _still_air(self) -> dict[str, Any]:
         length = 0.1 * self.mesh.geometry.inside.extent.min()
-        guesses = {
-            "U": np.zeros(3),
-            "gradT": np.zeros(3),
-            "p_rgh": 0,
-            "T": self.conditions.temperature,
-            "nut": 0,
-            "alphat": 0,
-        }
-        return guesses | boundaries.turbulence_of(speed=1.0, intensity=0.1, length=length)
+        guesses: dict[str, Any] = boundaries.turbulence_of(speed=1.0, intensity=0.1, length=length)
+        guesses |= {"U": np.zeros(3), "gradT": np.zeros(3), "T": self.conditions.temperature}
+        return guesses | {"p_rgh": 0, "nut": 0, "alphat": 0}
 
 
 @dataclass(frozen=True)

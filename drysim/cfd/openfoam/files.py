@@ -79,9 +79,7 @@ def read_field(path: Path) -> dict[str, NDArray[np.float64]]:
             patch = token["patch"].decode()
             continue
         if token["key"]:
-            shape = (
-                (int(token["count"]), 3) if token["type"] == b"vector" else (int(token["count"]),)
-            )
+            shape = [int(token["count"]), *[3] * (token["type"] == b"vector")]
             values = np.frombuffer(data, "<f8", int(np.prod(shape)), position).reshape(shape)
             position += values.nbytes
         else:

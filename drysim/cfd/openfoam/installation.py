@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,6 +22,7 @@ from drysim.progress import Progress, Step, silent
 SOLVER = "buoyantBoussinesqSimpleFoam"
 VERSION = 2412
 _COMPLETE = "drysim-install-complete"
+_OWN = "drysim's cache"
 _MPI_LIBRARY = "lib/*mpich*/libPstream.so"
 _PACKAGED = "/usr/lib/openfoam"
 # OpenFOAM frees and allocates whole fields all the time; glibc should keep that memory at hand.
@@ -91,10 +92,9 @@ def plain_links(**targets: Path) -> Iterator[Path]:
 
 def _examined(root: Path, origin: str, *, sourced: bool = False) -> Installation:
     """Ask the solver itself what it is."""
+    unknown = Installation(root, origin, sourced=sourced)
     with plain_links(foam=root) as links:
-        command = Installation(root, origin, sourced=sourced).command(
-            links / "foam", [SOLVER, "-help"]
-        )
+        command = unknown.command(links / "foam", [SOLVER, "-help"])
         try:
             answer = subprocess.run(
                 command, capture_output=True, text=True, cwd=links, timeout=60, check=False
@@ -109,7 +109,7 @@ def _examined(root: Path, origin: str, *, sourced: bool = False) -> Installation
         problem = f"it is v{version}, and drysim needs v{VERSION} or later"
     else:
         problem = "" if "scalar=64" in answer else "it is not built in double precision"
-    return Installation(root, origin, version, problem, sourced)
+    return replace(unknown, version=version, problem=problem)
 
 
 def survey() -> Iterator[Installation]:
@@ -126,7 +126,7 @@ def survey() -> Iterator[Installation]:
     for root in sorted(Path(_PACKAGED).glob("openfoam[0-9]*"), reverse=True):
         yield _examined(root, "system package")
     if (_own_prefix() / _COMPLETE).exists():
-        yield _examined(_own_prefix(), "drysim's cache")
+        yield _examined(_own_prefix(), _OWN)
 
 
 def ensure(progress: Progress = silent) -> Installation:
@@ -163,9 +163,7 @@ def _install(progress: Progress) -> Installation:
     progress(Step(stage, "once only"))
     with FileLock(prefix.with_suffix(".lock")):
         # Another process may have finished while this one waited.
-        if (prefix / _COMPLETE).exists() and not (
-            found := _examined(prefix, "drysim's cache")
-        ).problem:
+        if (prefix / _COMPLETE).exists() and not (found := _examined(prefix, _OWN)).problem:
             return found
         # A conda prefix cannot be moved, so it is built in place and marked complete last.
         (prefix / _COMPLETE).unlink(missing_ok=True)
@@ -179,7 +177,7 @@ def _install(progress: Progress) -> Installation:
             lambda done, total: progress(Step(stage, f"{done / 1e6:.0f} MB", done, total)),
         )
         shutil.rmtree(downloads, ignore_errors=True)
-        found = _examined(prefix, "drysim's cache")
+        found = _examined(prefix, _OWN)
         if found.problem:
             raise SolverError(f"OpenFOAM was installed into {prefix}, but {found.problem}.")
         (prefix / _COMPLETE).touch()

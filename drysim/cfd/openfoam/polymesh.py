@@ -16,7 +16,6 @@ from drysim.cfd.openfoam.files import binary_list, render, write_file
 from drysim.chamber import parts
 from drysim.chamber.mesh import OPEN, Mesh, Surface, either_side
 
-Index = NDArray[np.int32]
 _FACE = np.dtype(
     [("axis", "i1"), ("index", "i4"), ("sign", "i1"), ("owner", "i4"), ("neighbour", "i4")]
 )
@@ -42,7 +41,7 @@ class PolyMesh:
         # The longest axis runs slowest, which gives the matrices their narrowest band.
         order = np.argsort([-n for n in mesh.air.shape], kind="stable")
         flat = np.arange(mesh.air.size, dtype=np.int32).reshape(mesh.air.shape)
-        self.cells: Index = flat.transpose(order)[mesh.air.transpose(order)]
+        self.cells = flat.transpose(order)[mesh.air.transpose(order)]
         """For each of OpenFOAM's cells, its flat index in the rectilinear arrays."""
         self._numbers = np.full(mesh.air.shape, -1, np.int32)
         self._numbers.ravel()[self.cells] = np.arange(len(self.cells))
@@ -133,7 +132,7 @@ class PolyMesh:
         if lists:
             render(folder / "cellZones", "regIOobject", zones=lists)
 
-    def _corners(self, faces: NDArray[np.void]) -> Index:
+    def _corners(self, faces: NDArray[np.void]) -> NDArray[np.int32]:
         """Flat point indices, wound so that each face's normal points away from its owner."""
         shape = [len(line) for line in self.mesh.lines]
         strides = (shape[1] * shape[2], shape[2], 1)

@@ -86,9 +86,8 @@ def iterations(
         plain_links(case=case, foam=installation.root) as links,
         log_file.open("a", encoding="utf-8", buffering=1) as log,
     ):
-        words = installation.command(
-            links / "foam", [*program, *["-parallel"] * (ranks > 1)], ranks
-        )
+        program_words = [*program, *["-parallel"] * (ranks > 1)]
+        words = installation.command(links / "foam", program_words, ranks)
         runner = _Runner(words, links / "case", log)
         # In the main thread PyFoam would swallow Ctrl-C.
         reader = Thread(target=runner.follow, daemon=True)

@@ -1,10 +1,11 @@
-"""Driving the solver until a chamber's flow settles: from coarse to fine, with retries."""
+"""Driving the solver until a chamber's flow converges: from coarse to fine, with retries."""
 
 import json
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,7 @@ from drysim.errors import InputError
 from drysim.io.output import write_json
 from drysim.progress import Progress, Step, silent
 
-CASE_FOLDER = "openfoam"
-
+_CASE_FOLDER = "openfoam"
 _CHECKPOINT = "checkpoint.json"
 _DECOMPOSED = "processor0/complete"
 """Marks that the processors' folders, not the case's own, hold the solution."""
@@ -35,7 +35,7 @@ _WARM_UP_SLACK = 4.0
 _DEFAULT_WINDOWS = 200
 _WARM_UP_WINDOWS = 24
 _PATIENCE_WINDOWS = 40
-_RATTLING_RESIDUAL = 0.05
+_STALLED_RESIDUAL = 0.05
 _GROSS_ERROR = 6
 """Of the thermostat, in tolerances."""
 _PLAUSIBLE_SPEED = 300.0
@@ -59,9 +59,11 @@ class Solution:
     case: Case
     flow: Flow
     converged: bool
-    distances: dict[str, float]
-    averaged_iterations: int
     checkpoint: Checkpoint
+    source: str
+    """The program that solved it."""
+    facts: dict[str, Any]
+    """How the solve went, by its keys in a run's summary."""
 
 
 def solve(
@@ -75,7 +77,7 @@ def solve(
     warm_up: bool = True,
 ) -> Solution:
     """Solve in `folder`, or go on from what an interrupted call left there."""
-    final = Case(folder / CASE_FOLDER, mesh)
+    started, final = time.monotonic(), Case(folder / _CASE_FOLDER, mesh)
     numerics = numerics or Numerics.suited_to(final.conditions, mesh.cell_count)
     warm_ups = folder / "warm-up"
     guess: _Stage | None = None
@@ -87,12 +89,13 @@ def solve(
                     case, installation, ranks, progress, numerics, guess, is_warm_up=True
                 )
                 if not stage.checkpoint.finished:
-                    stage.settle()
+                    stage.solve()
                 guess = stage
             except (Diverged, InputError):
                 guess = None  # the finer mesh may resolve what this one cannot, and start from rest
-    solution = _Stage(final, installation, ranks, progress, numerics, guess).settle()
+    solution = _Stage(final, installation, ranks, progress, numerics, guess).solve()
     shutil.rmtree(warm_ups, ignore_errors=True)
+    solution.facts.update(ranks=ranks, solve_time_s=time.monotonic() - started)
     return solution
 
 
@@ -107,7 +110,7 @@ def solve_loaded(
     """Solve anew, flow included, with a batch's sources. `start` holds first guesses."""
     case = Case(folder, mesh, loading)
     numerics = Numerics.suited_to(case.conditions, mesh.cell_count)
-    return _Stage(case, installation, 1, progress, numerics, start).settle()
+    return _Stage(case, installation, 1, progress, numerics, start).solve()
 
 
 class _Stage:
@@ -149,10 +152,10 @@ class _Stage:
         else:
             self.checkpoint = Checkpoint(self._first_power)
 
-    def settle(self) -> Solution:
+    def solve(self) -> Solution:
         while True:
             try:
-                verdict = self._attempt()
+                return self._solution(self._attempt())
             except Diverged as error:
                 attempt = self.checkpoint.attempt + 1
                 if attempt >= _ATTEMPTS:
@@ -162,16 +165,17 @@ class _Stage:
                         f"the fans' pressures and the trays' and baffles' losses. {error}"
                     ) from None
                 self.checkpoint = Checkpoint(self._first_power, attempt)
-            else:
-                averaged = verdict.windows * self._window
-                return Solution(
-                    self.case,
-                    verdict.flow,
-                    verdict.settled,
-                    verdict.distances,
-                    averaged,
-                    self.checkpoint,
-                )
+
+    def _solution(self, verdict: Verdict) -> Solution:
+        facts = {
+            "iterations": self.checkpoint.iteration,
+            "averaged_iterations": verdict.windows * self._window,
+            "retries": self.checkpoint.attempt,
+            "settling": verdict.distances,
+            "history": self.checkpoint.history,
+        }
+        source = f"OpenFOAM v{self._installation.version} {SOLVER}"
+        return Solution(self.case, verdict.flow, verdict.converged, self.checkpoint, source, facts)
 
     def _attempt(self) -> Verdict:
         case, checkpoint = self.case, self.checkpoint
@@ -198,9 +202,8 @@ class _Stage:
             self._power, self._first = checkpoint.heater_power, checkpoint.iteration
             self._keep_only(checkpoint.iteration)
             self._write_controls()
-            with closing(
-                iterations(self._installation, case.folder, [SOLVER], self._ranks)
-            ) as solver:
+            solver = iterations(self._installation, case.folder, [SOLVER], self._ranks)
+            with closing(solver):
                 any(self._follow(*iteration) for iteration in solver)
         self._gather()
         assert self._verdict
@@ -208,10 +211,8 @@ class _Stage:
 
     def _write_controls(self) -> None:
         # One iteration more, since a window's mean is written as the next iteration begins.
-        checkpoint = self.checkpoint
-        self.case.write_controls(
-            checkpoint.iteration, self._limit + 1, self._window, checkpoint.heater_power
-        )
+        first, power = self.checkpoint.iteration, self.checkpoint.heater_power
+        self.case.write_controls(first, self._limit + 1, self._window, power)
 
     def _follow(self, iteration: int, residuals: dict[str, float]) -> bool:
         """Called after each iteration. True stops the solver."""
@@ -221,17 +222,16 @@ class _Stage:
             return False
         flow = self._reader.mean_flow(ended, self._power)
         _check_plausible(flow, self.case)
-        overdue = (
-            len(checkpoint.history) >= _PATIENCE_WINDOWS and residuals["p_rgh"] > _RATTLING_RESIDUAL
-        )
-        if overdue and self._numerics.momentum_predictor and not checkpoint.attempt:
-            raise Diverged("It neither blew up nor calmed down.")
+        overdue = len(checkpoint.history) >= _PATIENCE_WINDOWS
+        stalled = overdue and residuals["p_rgh"] > _STALLED_RESIDUAL
+        if stalled and self._numerics.momentum_predictor and not checkpoint.attempt:
+            raise Diverged("Its pressure residual stalled.")
         verdict = self._hold_setpoint(self._monitor.judge(flow), last=ended >= self._limit)
         checkpoint.history.append(_history_row(ended, self._monitor.latest, verdict, residuals))
         previous, checkpoint.iteration = checkpoint.iteration, ended
-        checkpoint.finished = verdict.settled or ended >= self._limit
+        checkpoint.finished = verdict.converged or ended >= self._limit
         write_json(self.case.folder / _CHECKPOINT, asdict(checkpoint))
-        self._remove_times(lambda time: time == previous)
+        self._remove_times(lambda each: each == previous)
         self._verdict = verdict
         if verdict.distances:
             name = max(verdict.distances, key=verdict.distances.__getitem__)
@@ -240,26 +240,21 @@ class _Stage:
 
     def _hold_setpoint(self, verdict: Verdict, *, last: bool) -> Verdict:
         """Add the thermostat to the verdict and, once the sensor's reading is clear, act on it."""
-        conditions, heater = self.case.conditions, self.case.mesh.chamber.heater
-        if (
-            self._sensor is None
-            or not heater
-            or conditions.setpoint is None
-            or not verdict.distances
-        ):
+        conditions = self.case.conditions
+        if self._sensor is None or conditions.setpoint is None or not verdict.distances:
             return verdict
         reading = float(interpolate(self._sensor, verdict.flow.temperature)[0])
         error = conditions.setpoint - reading
         wanted = conditions.power_for(reading, self._power)
         tolerance = self._monitor.tolerance("chamber temperature") * min(verdict.windows, 2)
         distance = 0.0 if wanted == self._power else abs(error) / tolerance
-        # A change of power restarts the means, so a small one waits until they have settled.
+        # A change of power restarts the means, so a small one waits until they have converged.
         is_clear = distance > max(_GROSS_ERROR, 2 * verdict.distances["chamber temperature"])
-        if distance > self._slack and (verdict.settled or is_clear) and not last:
+        if distance > self._slack and (verdict.converged or is_clear) and not last:
             self.checkpoint.heater_power = wanted
-        distances = verdict.distances | {"thermostat": distance}
-        return Verdict(
-            verdict.flow, verdict.windows, distances, verdict.settled and distance <= self._slack
+        held = verdict.converged and distance <= self._slack
+        return replace(
+            verdict, distances=verdict.distances | {"thermostat": distance}, converged=held
         )
 
     def _first_guess(self) -> dict[str, Array]:
@@ -285,13 +280,13 @@ class _Stage:
             shutil.rmtree(part)
 
     def _keep_only(self, iteration: int) -> None:
-        self._remove_times(lambda time: time != iteration)
+        self._remove_times(lambda each: each != iteration)
 
     def _remove_times(self, unwanted: Callable[[int], bool]) -> None:
         for pattern in ("[1-9]*", "processor*/[1-9]*"):
-            for time in list(self.case.folder.glob(pattern)):
-                if unwanted(int(time.name)):
-                    shutil.rmtree(time)
+            for folder in list(self.case.folder.glob(pattern)):
+                if unwanted(int(folder.name)):
+                    shutil.rmtree(folder)
 
     def _run(self, *program: str) -> None:
         run_program(self._installation, self.case.folder, *program)
@@ -311,17 +306,14 @@ def _check_plausible(flow: Flow, case: Case) -> None:
 
 
 def _history_row(
-    iteration: int, figures: dict[str, Array], verdict: Verdict, residuals: dict[str, float]
+    iteration: int, latest: dict[str, Array], verdict: Verdict, residuals: dict[str, float]
 ) -> dict[str, Any]:
-    speeds = figures.get(
-        "zone speed", np.linalg.norm(figures["chamber velocity"].reshape(-1, 3), axis=1)
-    )
+    everywhere = np.linalg.norm(latest["chamber velocity"].reshape(-1, 3), axis=1)
+    temperatures = latest.get("zone temperature", latest["chamber temperature"])
     return {
         "iteration": iteration,
-        "mean_speed_m_s": float(speeds.mean()),
-        "mean_temperature_k": float(
-            figures.get("zone temperature", figures["chamber temperature"]).mean()
-        ),
+        "mean_speed_m_s": float(latest.get("zone speed", everywhere).mean()),
+        "mean_temperature_k": float(temperatures.mean()),
         "distances": verdict.distances,
         "residuals": dict(residuals),
     }

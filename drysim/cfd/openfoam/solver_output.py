@@ -39,24 +39,20 @@ class Reader:
     def state(self, iteration: int) -> dict[str, Array]:
         """Every solved field: the last window's mean where there is one."""
         names = {name: name for name in self._case.field_names} | {"U": "UMean", "T": "TMean"}
-        read = self._cell_field
-        return {
-            key: self._case.poly.to_grid(read(iteration, name)[0]) for key, name in names.items()
-        }
+        return {key: self._on_grid(iteration, name) for key, name in names.items()}
 
     def humidity_ratio(self, iteration: int) -> Array:
         """The last window's mean, in a case whose loading has vapour."""
-        return self._case.poly.to_grid(self._cell_field(iteration, f"{VAPOUR}Mean")[0])
+        return self._on_grid(iteration, f"{VAPOUR}Mean")
 
     def mean_flow(self, iteration: int, heater_power: float) -> Flow:
         """The mean over the window that ended at `iteration`."""
         poly, conditions = self._case.poly, self._case.conditions
-        velocity, _ = self._cell_field(iteration, "UMean")
         temperature, face_temperature = self._cell_field(iteration, "TMean")
         diffusivity, face_diffusivity = self._cell_field(iteration, "alphatMean")
         outward = self._face_field(iteration, "phiMean")
 
-        inflows, fan_flows, films = {}, {}, {}
+        inflows, fan_flows, walls = {}, {}, {}
         heat: dict[str, float] = {}
         for patch in poly.patches:
             name, kind, faces = patch.surface.name, patch.surface.kind, self._patches[patch.name]
@@ -65,18 +61,15 @@ class Reader:
                 fan_flows[name] = float(outward[faces].sum())
             elif kind == "opening":
                 inflows[name] = -float(outward[faces].sum())
-                carried = np.where(
-                    outward[faces] > 0, beside, conditions.openings[name].temperature
-                )
-                gain = (
-                    -outward[faces] @ (carried - conditions.temperature) * conditions.heat_capacity
-                )
+                outside = conditions.openings[name].temperature
+                carried = np.where(outward[faces] > 0, beside, outside) - conditions.temperature
+                gain = -outward[faces] @ carried * conditions.heat_capacity
                 heat["air exchange"] = heat.get("air exchange", 0.0) + float(gain)
             elif kind == "wall" and patch.type == "wall":
                 area, distance, _ = poly.measure(patch.faces)
                 conductance = (conditions.diffusivity + face_diffusivity[faces]) * area / distance
                 gain = conductance @ (face_temperature[faces] - beside) * conditions.heat_capacity
-                heat[name], films[name] = float(gain), conductance
+                heat[name], walls[name] = float(gain), conductance
         if conditions.chamber.heater:
             heat["heater"] = heater_power
         if loading := self._case.loading:
@@ -89,15 +82,17 @@ class Reader:
         for axis, flux in enumerate(fluxes):
             chosen = self._faces["axis"] == axis
             flux.ravel()[self._faces["index"][chosen]] = along_axis[chosen]
-        velocity, temperature, diffusivity = map(poly.to_grid, (velocity, temperature, diffusivity))
-        return Flow(velocity, temperature, diffusivity, fluxes, inflows, fan_flows, heat, films)
+        velocity = self._on_grid(iteration, "UMean")
+        temperature, diffusivity = poly.to_grid(temperature), poly.to_grid(diffusivity)
+        return Flow(velocity, temperature, diffusivity, fluxes, inflows, fan_flows, heat, walls)
+
+    def _on_grid(self, iteration: int, name: str) -> Array:
+        return self._case.poly.to_grid(self._cell_field(iteration, name)[0])
 
     def _cell_field(self, iteration: int, name: str) -> tuple[Array, Array]:
         """Values by cell and, for a scalar, by face on the chamber's boundary."""
-        is_vector = name.startswith("U")
-        cells = np.empty(
-            (len(self._case.poly.cells), 3) if is_vector else len(self._case.poly.cells)
-        )
+        is_vector, count = name.startswith("U"), len(self._case.poly.cells)
+        cells = np.empty((count, 3) if is_vector else count)
         faces = np.zeros(0 if is_vector else len(self._faces))
         for piece in self._pieces:
             values = read_field(piece.folder / str(iteration) / name)

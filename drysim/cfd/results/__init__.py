@@ -1,1 +1,1 @@
-"""Solved flows: judging, sampling, storing and opening them. None of it needs OpenFOAM."""
+"""Solved flows: judging, sampling and opening them. None of it needs OpenFOAM."""

@@ -1,4 +1,4 @@
-"""Deciding when the figures of interest have settled.
+"""Deciding when the quantities of interest have converged.
 
 Residuals stall where a jet flaps, although its mean no longer moves, so the test is on means: over
 one window of iterations, or over as many as it takes for an oscillation to cancel.
@@ -28,7 +28,7 @@ TOLERANCES = {
 }
 _STILL_AIR = {"zone speed": 1e-3, "chamber velocity": 1e-3, "fan and vent flow": 1e-6}
 _EVEN_TEMPERATURE = 3.0
-"""Where the chamber's temperature has a larger deviation [K], its tolerances grow in step."""
+"""Above this standard deviation of the chamber's temperature [K], its tolerances grow in step."""
 PLUME_ALLOWANCE = 2.0
 _MEAN_LENGTHS = (1, 4, 8, 16, 32)
 _LONGEST_DRIFT = 20
@@ -41,8 +41,8 @@ class Verdict:
     """The best estimate so far: the mean over the last `windows`."""
     windows: int
     distances: dict[str, float]
-    """For each figure, the change still to come as a multiple of its tolerance."""
-    settled: bool
+    """For each quantity, the change still to come as a multiple of its tolerance."""
+    converged: bool
 
 
 def change_to_come(first: Array, second: Array, third: Array) -> float:
@@ -50,12 +50,12 @@ def change_to_come(first: Array, second: Array, third: Array) -> float:
     earlier, later = second - first, third - second
     ratio = float(later @ earlier) / max(float(earlier @ earlier), 1e-300)
     ahead = ratio / max(1 - ratio, 1 / _LONGEST_DRIFT)
-    # A step much smaller than the one before may be the turning point of a swing.
+    # A step much smaller than the one before may be the turning point of an oscillation.
     return max(_rms(later) * min(max(ahead, 1), _LONGEST_DRIFT), _rms(earlier) / 2)
 
 
 def _taper(length: int) -> Array:
-    """Weights that fade in and out, so that a swing cancels wherever the mean cuts it."""
+    """Weights that fade in and out, so that an oscillation cancels wherever it is cut."""
     weights = np.hanning(length + 2)[1:-1]
     return weights / weights.sum()
 
@@ -72,36 +72,34 @@ class Monitor:
         self._mesh, self._buoyant, self._slack = mesh, buoyant, slack
         cells, bounds = Cells.of_mesh(mesh), mesh.geometry.bounds
         self._zones = zone_weights(mesh.geometry, cells)
-        axes = (
-            midpoints(*span, _LATTICE_POINTS) for span in zip(bounds.low, bounds.high, strict=True)
-        )
+        axes = map(midpoints, bounds.low, bounds.high, [_LATTICE_POINTS] * 3)
         weights = cells.weights(lattice(*axes))
         self._points = weights[np.flatnonzero(np.diff(weights.indptr))]
         self._flows: deque[Flow] = deque(maxlen=max(_MEAN_LENGTHS))
-        self._figures: list[dict[str, Array]] = []
+        self._quantities: list[dict[str, Array]] = []
 
-    def figures(self, flow: Flow) -> dict[str, Array]:
-        figures = {
+    def _measure(self, flow: Flow) -> dict[str, Array]:
+        quantities = {
             "zone speed": interpolate(self._zones, flow.speed),
             "zone temperature": interpolate(self._zones, flow.temperature),
             "chamber velocity": interpolate(self._points, flow.velocity).ravel(),
             "chamber temperature": interpolate(self._points, flow.temperature),
             "fan and vent flow": np.array([*flow.fan_flows.values(), *flow.inflows.values()]),
         }
-        figures = {name: values[np.isfinite(values)] for name, values in figures.items()}
-        return {name: values for name, values in figures.items() if values.size}
+        quantities = {name: values[np.isfinite(values)] for name, values in quantities.items()}
+        return {name: values for name, values in quantities.items() if values.size}
 
     @property
     def latest(self) -> dict[str, Array]:
-        """The figures of the last window that was judged."""
-        return self._figures[-1]
+        """The quantities of the last window that was judged."""
+        return self._quantities[-1]
 
     def judge(self, flow: Flow) -> Verdict:
         self._flows.append(flow)
-        self._figures.append(self.figures(flow))
-        best = Verdict(flow, 1, {}, settled=False)
-        for length in (n for n in _MEAN_LENGTHS if max(3, 2 * n) <= len(self._figures)):
-            distances = {name: self._distance(name, length) for name in self._figures[-1]}
+        self._quantities.append(self._measure(flow))
+        best = Verdict(flow, 1, {}, converged=False)
+        for length in (n for n in _MEAN_LENGTHS if max(3, 2 * n) <= len(self._quantities)):
+            distances = {name: self._distance(name, length) for name in self._quantities[-1]}
             # One window that has stopped moving is better than its mean with an earlier one.
             flows = list(self._flows)[-1 if length == 1 else -2 * length :]
             mean = mean_flow(flows, _taper(len(flows)))
@@ -109,24 +107,24 @@ class Monitor:
             distances["energy balance"] = mean.energy_imbalance / ENERGY_TOLERANCE
             worst = max(distances.values())
             if worst < max(best.distances.values(), default=np.inf):
-                best = Verdict(mean, len(flows), distances, settled=worst <= self._slack)
-            if best.settled:
+                best = Verdict(mean, len(flows), distances, converged=worst <= self._slack)
+            if best.converged:
                 break
         return best
 
     def _distance(self, name: str, length: int) -> float:
         """From three successive means of `length` windows, which overlap by half."""
         shift = max(1, length // 2)
-        recent = np.array([figures[name] for figures in self._figures[-length - 2 * shift :]])
+        recent = np.array([window[name] for window in self._quantities[-length - 2 * shift :]])
         first, second, third = (_taper(length) @ recent[k * shift :][:length] for k in range(3))
-        swing = _rms(recent - recent.mean(axis=0))
-        if length > 1 and _rms(third - first) < swing / 2:
+        amplitude = _rms(recent - recent.mean(axis=0))
+        if length > 1 and _rms(third - first) < amplitude / 2:
             # No trend. The mean over all three is about twice as steady as each.
             return max(_rms(third - second), _rms(second - first)) / 2 / self.tolerance(name)
         return change_to_come(first, second, third) / self.tolerance(name)
 
     def tolerance(self, name: str) -> float:
-        """In the figure's own unit, for the latest window."""
+        """In the quantity's own unit, for the latest window."""
         latest = self.latest
         if name in _STILL_AIR:
             scale = max(_rms(latest[name]), _STILL_AIR[name])

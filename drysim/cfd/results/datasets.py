@@ -7,16 +7,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from drysim.arrays import Array
-from drysim.cfd.results.flow import Flow
 from drysim.cfd.results.sampling import Cells, interpolate, lattice
 from drysim.cfd.results.zone_weights import midpoints, zone_weights
 from drysim.chamber.geometry import Geometry
-from drysim.chamber.grid import Lines
-from drysim.chamber.mesh import Mesh
+from drysim.chamber.grid import Lines, cell_centres
 from drysim.chamber.shapes import AXES, Shape, hull
 from drysim.chamber.zones import sample_height, zone_at, zone_count
 from drysim.errors import InputError
-from drysim.regions import Regions
+from drysim.regions import Regions, find_regions
 from drysim.regions.tree import MAX_POINTS
 
 SPACING = 0.005
@@ -27,23 +25,16 @@ ATTRIBUTES = {
     "speed": {"units": "m/s", "long_name": "air speed"},
     "velocity": {"units": "m/s", "long_name": "air velocity"},
 }
+_BARRIER = "wall, plate or fan on the upper face: 1 for x, 2 for y, 4 for z"
 _SAMPLED = ("temperature", "speed")
 _METRES = {"units": "m"}
-
-
-def fields_dataset(mesh: Mesh, flow: Flow) -> xr.Dataset:
-    barrier = Cells.of_mesh(mesh).barrier
-    return cells_dataset(mesh.lines, flow.temperature, flow.speed, flow.velocity, barrier)
 
 
 def cells_dataset(
     mesh_lines: Lines, temperature: Array, speed: Array, velocity: Array, barrier: NDArray[np.uint8]
 ) -> xr.Dataset:
     dims = tuple(AXES)
-    described = {
-        "units": "1",
-        "long_name": "wall, plate or fan on the upper face: 1 for x, 2 for y, 4 for z",
-    }
+    described = {"units": "1", "long_name": _BARRIER}
     fields = xr.Dataset(
         {
             "temperature": (dims, temperature, ATTRIBUTES["temperature"]),
@@ -54,12 +45,9 @@ def cells_dataset(
         coords={"component": list(AXES)},
     )
     for axis, lines in zip(AXES, mesh_lines, strict=True):
-        fields.coords[axis] = axis, (lines[1:] + lines[:-1]) / 2, _METRES
-        fields.coords[f"{axis}_bounds"] = (
-            (axis, "bound"),
-            np.stack([lines[:-1], lines[1:]], 1),
-            _METRES,
-        )
+        bounds = np.stack([lines[:-1], lines[1:]], 1)
+        fields.coords[axis] = axis, cell_centres(lines), _METRES
+        fields.coords[f"{axis}_bounds"] = (axis, "bound"), bounds, _METRES
     return fields
 
 
@@ -73,10 +61,10 @@ def tray_axes(geometry: Geometry) -> tuple[Array, Array]:
     """The x and z of the samples, which all trays share."""
     extent = hull("trays", [tray.shape for tray in geometry.trays] or [geometry.inside])
     x, z = _axes(extent, SPACING)
-    if len(geometry.trays) * len(x) * len(z) > MAX_POINTS:
+    if (count := len(geometry.trays) * len(x) * len(z)) > MAX_POINTS:
         raise InputError(
-            f"trays: sampling them every 5 mm would take {len(geometry.trays) * len(x) * len(z):,} "
-            f"points, past the limit of {MAX_POINTS:,}. Model one section of the dryer."
+            f"trays: sampling them every 5 mm would take {count:,} points, past the limit of "
+            f"{MAX_POINTS:,}. Model one section of the dryer."
         )
     return x, z
 
@@ -133,26 +121,24 @@ def trays_dataset(fields: xr.Dataset, geometry: Geometry) -> xr.Dataset:
     trays.coords["zone"] = np.arange(1, zone_count(geometry) + 1)
     weights = zone_weights(geometry, Cells.of_fields(fields))
     for name in _SAMPLED:
-        means = interpolate(weights, fields[name].values).reshape(
-            len(heights), zone_count(geometry)
-        )
+        means = interpolate(weights, fields[name].values).reshape(-1, zone_count(geometry))
         trays[f"zone_{name}"] = ("tray", "zone"), means, ATTRIBUTES[name]
     return trays
 
 
-def with_regions(trays: xr.Dataset, geometry: Geometry, regions: Regions | None) -> xr.Dataset:
-    """Add each sample's region and patch, and the region that covers most of each zone."""
-    if regions is None:  # no trays
-        empty = xr.zeros_like(trays["speed"], dtype=np.int16).assign_attrs(
-            units="1", long_name="none"
-        )
-        trays = trays.assign(region=empty, patch=empty)
-    else:
+def trays_with_regions(fields: xr.Dataset, geometry: Geometry) -> tuple[xr.Dataset, Regions | None]:
+    """With each sample's default region and patch, and the region that covers most of each zone."""
+    trays = trays_dataset(fields, geometry)
+    regions = find_regions(trays) if geometry.trays else None
+    if regions:
         trays = trays.assign(regions.data[["region", "patch"]])
+    else:
+        empty = xr.zeros_like(trays["speed"], np.int16).assign_attrs(units="1", long_name="none")
+        trays = trays.assign(region=empty, patch=empty)
     x, z = np.meshgrid(trays.x, trays.z, indexing="ij")
     leading = np.zeros((len(geometry.trays), zone_count(geometry)), np.int16)
     for row, tray, region in zip(leading, geometry.trays, trays["region"].values, strict=True):
         votes = np.zeros((len(row), region.max() + 1))
         np.add.at(votes, (zone_at(geometry, tray, x, z) - 1, region), region > 0)
         row[:] = votes.argmax(axis=1)
-    return trays.assign(zone_region=(("tray", "zone"), leading, {"units": "1"}))
+    return trays.assign(zone_region=(("tray", "zone"), leading, {"units": "1"})), regions

@@ -18,8 +18,11 @@ class Flow:
     """Cell fields are NaN in solids. Dictionaries are keyed by a part's path in its file."""
 
     velocity: Array
+    """[m/s]"""
     temperature: Array
+    """[K]"""
     eddy_diffusivity: Array
+    """Of heat and vapour [m2/s]."""
     fluxes: tuple[Array, ...]
     """Through the faces normal to each axis, along that axis [m3/s]."""
     inflows: dict[str, float]
@@ -27,7 +30,7 @@ class Flow:
     fan_flows: dict[str, float]
     heat_gains: dict[str, float]
     """Into the chamber's air, from each wall, the `air exchange` and the `heater` [W]."""
-    wall_films: dict[str, Array] = field(default_factory=dict)
+    wall_conductances: dict[str, Array] = field(default_factory=dict)
     """Face by face, the conductance between a wall's surface and the cell beside it [m3/s]."""
 
     @property
@@ -45,17 +48,12 @@ class Flow:
         """The worse of two shares: of the air that enters, that which does not leave; and of the
         largest flow across any mesh plane, that which is gained or lost on one side of a plane."""
         inflows = np.array(list(self.inflows.values()))
-        errors = [abs(inflows.sum()) / max(np.abs(inflows).sum() / 2, _NEGLIGIBLE_FLOW)]
+        overall = abs(inflows.sum()) / max(np.abs(inflows).sum() / 2, _NEGLIGIBLE_FLOW)
         gain = -sum(np.diff(flux, axis=axis) for axis, flux in enumerate(self.fluxes)) * mesh.air
         across = [tuple({0, 1, 2} - {axis}) for axis in range(3)]
-        largest = max(
-            np.abs(f).sum(axis=a).max() / 2 for f, a in zip(self.fluxes, across, strict=True)
-        )
-        for others in across:
-            errors.append(
-                np.abs(gain.sum(axis=others).cumsum()).max() / max(largest, _NEGLIGIBLE_FLOW)
-            )
-        return float(max(errors))
+        largest = max(np.abs(self.fluxes[axis]).sum(across[axis]).max() / 2 for axis in range(3))
+        gained = max(np.abs(gain.sum(others).cumsum()).max() for others in across)
+        return float(max(overall, gained / max(largest, _NEGLIGIBLE_FLOW)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""The error that the mesh leaves in a figure, from its values on three meshes.
+"""The discretisation error of a quantity, by Richardson extrapolation from three meshes.
 
-The observed order and the grid convergence index are those of Celik, Ghia, Roache, Freitas, Coleman
-and Raad (2008), J. Fluids Eng. 130, 078001. Mesh 1 is the finest.
+The observed order and the grid convergence index (GCI) are those of Celik and others (2008), whom
+`drysim.cfd.converge` cites. Mesh 1 is the finest.
 """
 
 import math
@@ -20,7 +20,7 @@ _ORDERS = (1e-6, 100.0)
 
 @dataclass(frozen=True)
 class MeshError:
-    """All but the order are in the figure's own unit. None is what the values cannot give."""
+    """All but the order are in the quantity's own unit. None is what the values cannot give."""
 
     behaviour: str
     error: float
@@ -59,7 +59,7 @@ def mesh_error(
     order = float(brentq(excess, lowest, highest)) if excess(highest) > 0 else highest
     left = e21 / math.expm1(order * math.log(r21))
     error = SAFETY * abs(e21) / (r21 ** min(order, FORMAL_ORDER) - 1)
-    if sign < 0:  # a swing that shrinks holds its limit, however low its order
+    if sign < 0:  # a shrinking oscillation brackets its limit, however low its order
         error = min(max(error, span / 2), SAFETY * span)
         return MeshError(OSCILLATORY, error, order, fine - left, SAFETY * abs(left))
     return MeshError(MONOTONE, error, order, fine - left, SAFETY * abs(left))

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from drysim.arrays import Array
-from drysim.chamber.grid import Lines
+from drysim.chamber.grid import Lines, cell_centres
 from drysim.chamber.mesh import OPEN, Mesh, along
 from drysim.chamber.shapes import TOLERANCE
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Cells:
         return cls(mesh.lines, mesh.air, barrier)
 
     @classmethod
-    def of_fields(cls, fields: "xr.Dataset") -> "Cells":
+    def of_fields(cls, fields: xr.Dataset) -> "Cells":
         bounds = (fields[f"{axis}_bounds"].values for axis in "xyz")
         lines = tuple(np.append(pairs[:, 0], pairs[-1, 1]) for pairs in bounds)
         return cls(lines, ~np.isnan(fields["temperature"].values), fields["barrier"].values)
@@ -45,7 +42,7 @@ class Cells:
         inside = self.air[tuple(home)]
         choices = []
         for axis, line in enumerate(self.lines):
-            position, centres = points[:, axis], (line[1:] + line[:-1]) / 2
+            position, centres = points[:, axis], cell_centres(line)
             inside &= (position >= line[0] - TOLERANCE) & (position <= line[-1] + TOLERANCE)
             offset = position - centres[home[axis]]
             other = np.clip(home[axis] + np.where(offset > 0, 1, -1), 0, len(centres) - 1)

@@ -12,7 +12,7 @@ from typing import Any
 from drysim.cfd.cases import meshed
 from drysim.chamber import Chamber
 from drysim.chamber.file import extended, merge, spelling
-from drysim.errors import InputError, suggest
+from drysim.errors import InputError, naming, suggest
 from drysim.io.toml import validate
 from drysim.plan.sweeps.file import MAX_DESIGNS, Study
 from drysim.plan.sweeps.hypercube import latin_hypercube
@@ -52,13 +52,11 @@ def fingerprint(content: Any) -> str:
 def make_designs(study: Study, sizes: Sequence[int]) -> list[Design]:
     """The unchanged chamber, then a hypercube grown through `sizes` or, with none, the grid."""
     base = study.chamber.model_dump(exclude_unset=True, exclude_none=True)
-    try:
+    with naming(study.source):
         _check_solvable(study.chamber, study.tables.mesh)
         common = extended(base, _spread(study.fixed, base), "fixed")
         _check_keys(study.settings, common)
         designs = [_design(study, common, row) for row in _positions(study, sizes)]
-    except InputError as error:
-        raise InputError(f"{study.source}: {error}") from None
     baseline = Design(_own_settings(study), None, study.tables.mesh, study.chamber)
     others = [design for design in designs if design.key != baseline.key]
     if others and not any(design.chamber for design in others):

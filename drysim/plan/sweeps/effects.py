@@ -13,7 +13,7 @@ import xarray as xr
 
 from drysim.arrays import Array
 from drysim.plan.sweeps.designs import Design
-from drysim.plan.sweeps.figures import OBJECTIVES
+from drysim.plan.sweeps.metrics import OBJECTIVES
 from drysim.plan.sweeps.settings import Setting
 
 _CURVE_POINTS = 9
@@ -43,8 +43,8 @@ def _fitted(
     if len(values) < 2:
         return None
     terms = [_terms(at, at, degree) for at, degree in zip(positions.T, degrees, strict=True)]
-    matrix, deviations = np.hstack(terms), values - values.mean()
-    weights, _, rank, _ = np.linalg.lstsq(matrix, deviations)
+    matrix, centred = np.hstack(terms), values - values.mean()
+    weights, _, rank, _ = np.linalg.lstsq(matrix, centred)
     if rank < matrix.shape[1]:
         return None
     curves, start = {}, 0
@@ -63,7 +63,7 @@ def _fitted(
             "at": [row[column] for row in shown],
             "mean": curve.tolist(),
         }
-    left = np.sum((deviations - matrix @ weights) ** 2) / max(np.sum(deviations**2), 1e-30)
+    left = np.sum((centred - matrix @ weights) ** 2) / max(np.sum(centred**2), 1e-30)
     return {"explained": 1 - float(left), "settings": curves}
 
 

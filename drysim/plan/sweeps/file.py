@@ -8,13 +8,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from drysim import chamber as chambers
-from drysim.cfd.cases import CaseLike
 from drysim.chamber import Chamber
-from drysim.chamber.file import case_name, find_chamber_file, source_files
+from drysim.chamber.file import CaseLike, case_name, find_chamber_file, source_files
 from drysim.chamber.grid import LEVELS
-from drysim.errors import InputError, suggest
+from drysim.chamber.parts import one_of
+from drysim.checks import check_choice, check_path
+from drysim.errors import InputError, naming
 from drysim.io.toml import Table, read_toml, validate
-from drysim.plan.sweeps.figures import FIGURES, OBJECTIVES
+from drysim.plan.sweeps.metrics import METRICS, OBJECTIVES
 from drysim.plan.sweeps.settings import Setting, nested, plain, read_settings
 
 FORMAT_VERSION = 1
@@ -22,12 +23,9 @@ FILE_NAME = "sweep.toml"
 MAX_DESIGNS = 2000
 BASELINE = "baseline"
 _SETTINGS = {"vary", "tied", "choices"}
-
-
-def _known(word: Any, words: Any) -> str:
-    if (lowered := str(word).strip().lower()) not in words:
-        raise ValueError(f"'{word}' is not known. {suggest(lowered, words)}")
-    return lowered
+_TAKEN_NAMES = {"design", "tray", "objective", "key", "status", "problem", "cells", "tray_speed"}
+_TAKEN_NAMES |= {"rank", "within_limits", "pareto", *METRICS}
+"""By the ranked dataset, in which each setting is a coordinate."""
 
 
 def _limits(given: dict[str, Any]) -> dict[str, float | str]:
@@ -36,7 +34,7 @@ def _limits(given: dict[str, Any]) -> dict[str, float | str]:
         is_number = type(limit) in (int, float) and abs(limit) < float("inf")
         if not is_number and str(limit).strip().lower() != BASELINE:
             raise ValueError(f'{name} should be a number or "{BASELINE}", not {limit!r:.60}.')
-        limits[_known(name, FIGURES)] = limit if is_number else BASELINE
+        limits[check_choice("metric", name.strip(), METRICS)] = limit if is_number else BASELINE
     return limits
 
 
@@ -46,7 +44,7 @@ def _rising(sizes: tuple[int, ...]) -> tuple[int, ...]:
     return sizes
 
 
-_Level = Annotated[str, BeforeValidator(lambda word: _known(word, LEVELS))]
+_Level = Annotated[str, one_of("mesh level", LEVELS)]
 _Sizes = Annotated[
     tuple[Annotated[int, Field(ge=2, le=MAX_DESIGNS)], ...],
     BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
@@ -67,7 +65,7 @@ class SweepTables(Table):
     mesh: _Level = "coarse"
     confirm: _Level | None = None
     batch: str | dict[str, Any] | None = None
-    rank_by: Annotated[str, BeforeValidator(lambda word: _known(word, OBJECTIVES))] = "evenness"
+    rank_by: Annotated[str, one_of("objective", OBJECTIVES)] = "evenness"
     limits: Annotated[dict[str, Any], AfterValidator(_limits)] = Field(default_factory=dict)
 
 
@@ -88,40 +86,31 @@ class Study:
     @classmethod
     def read(cls, source: CaseLike, arguments: Mapping[str, Any]) -> "Study":
         """From a sweep file, whose keys `arguments` replace, or from a chamber and `arguments`."""
-        given = {key: value for key, value in arguments.items() if value is not None}
-        file, content = _sweep_file(source, has_settings=bool(_SETTINGS & set(given)))
+        file, content = _sweep_file(source, has_settings=bool(_SETTINGS & set(arguments)))
         where = file or "sweep"
-        kept = {key: value for key, value in content.items() if key.lower() not in given}
-        try:
-            content = plain(kept | given)
-        except InputError as error:
-            raise InputError(f"{where}: {error}") from None
+        kept = {key: value for key, value in content.items() if key.lower() not in arguments}
+        with naming(where):
+            content = plain(kept | dict(arguments))
         tables = validate(SweepTables, content, where)
-        try:
+        with naming(where):
             if tables.confirm and LEVELS.index(tables.confirm) <= LEVELS.index(tables.mesh):
                 raise InputError(f"confirm must be a finer mesh than the sweep's, {tables.mesh}.")
             settings = read_settings(tables.vary, tables.tied, tables.choices)
+            if taken := [setting.name for setting in settings if setting.name in _TAKEN_NAMES]:
+                raise InputError(f"'{taken[0]}' is the name of a result. Choose another.")
             fixed = nested(tables.fixed)
             case = find_chamber_file(tables.chamber, file.parent) if file else source
-        except InputError as error:
-            raise InputError(f"{where}: {error}") from None
-        chamber = case if isinstance(case, Chamber) else chambers.load(case)
-        if file:
-            folder = file.with_name(f"{file.stem}-results")
-        else:
-            name = "chamber" if isinstance(case, Chamber) else case_name(find_chamber_file(case))
-            folder = Path("sweeps", name)
-        batch_from = file.parent if file and "batch" not in given else Path()
-        return cls(
-            where, tables, chamber, settings, fixed, batch_from, folder, [file, *source_files(case)]
-        )
+        chamber, inputs = chambers.load(case), [file, *source_files(case)]
+        folder = file.with_name(f"{file.stem}-results") if file else Path("sweeps", case_name(case))
+        batch_from = file.parent if file and "batch" not in arguments else Path()
+        return cls(where, tables, chamber, settings, fixed, batch_from, folder, inputs)
 
 
 def _sweep_file(source: CaseLike, *, has_settings: bool) -> tuple[Path | None, dict[str, Any]]:
     """No file, if `source` is a chamber."""
     if isinstance(source, Chamber):
         return None, {"chamber": source.name}
-    path = Path(source).expanduser()
+    path = check_path("source", source)
     file = path / FILE_NAME if path.is_dir() and not has_settings else path
     if file.is_file():
         content = read_toml(file, FORMAT_VERSION)

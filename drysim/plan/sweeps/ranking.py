@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 
 from drysim.arrays import Array
 from drysim.plan.sweeps.designs import Design
-from drysim.plan.sweeps.figures import FIGURES, OBJECTIVES, TRADED_OFF
 from drysim.plan.sweeps.file import BASELINE
-from drysim.report.sweep.text import as_text
-
-TAKEN_NAMES = {"design", "tray", "objective", "key", "status", "problem", "cells", "tray_speed"}
-TAKEN_NAMES |= {"rank", "within_limits", "pareto", *FIGURES}
+from drysim.plan.sweeps.metrics import METRICS, OBJECTIVES, TRADED_OFF
+from drysim.plan.sweeps.settings import as_text
 
 
 @dataclass(frozen=True)
@@ -32,17 +29,17 @@ class Judged:
 def ranked_dataset(judged: Mapping[int, Judged], limits: Mapping[str, float | str]) -> xr.Dataset:
     """The first design is the baseline."""
     rows = list(judged.values())
-    figures = {name: np.array([r.figures.get(name) for r in rows], dtype=float) for name in FIGURES}
+    figures = {name: np.array([r.figures.get(name) for r in rows], dtype=float) for name in METRICS}
     status = np.array([row.flow["status"] for row in rows])
-    settled = status == "ok"
-    allowed = settled & _within(figures, limits, baseline_counts=bool(settled[0]))
+    converged = status == "ok"
+    allowed = converged & _within(figures, limits, baseline_counts=bool(converged[0]))
     speeds = [row.flow.get("tray_speeds", []) for row in rows]
     trays = max(1, *map(len, speeds))
-    ranks = [_ranks(np.where(settled, figures[n], np.nan), allowed) for n in OBJECTIVES.values()]
+    ranks = [_ranks(np.where(converged, figures[n], np.nan), allowed) for n in OBJECTIVES.values()]
     costs = np.column_stack([figures[OBJECTIVES[name]] for name in TRADED_OFF])
     variables: dict[str, Any] = {
-        name: ("design", figures[name], {"units": figure.units, "long_name": figure.label})
-        for name, figure in FIGURES.items()
+        name: ("design", figures[name], {"units": metric.units, "long_name": metric.label})
+        for name, metric in METRICS.items()
     }
     variables |= {
         "tray_speed": (
@@ -79,7 +76,7 @@ def _within(
 ) -> NDArray[np.bool_]:
     within = np.ones(len(figures["tray_speed_cv"]), dtype=bool)
     for name, limit in limits.items():
-        sign = -1 if FIGURES[name].more_is_better else 1
+        sign = -1 if METRICS[name].more_is_better else 1
         costs = sign * figures[name]
         if limit == BASELINE:  # a baseline that never dries is beaten by any design that does
             most = np.nan_to_num(costs[0], nan=np.inf) if baseline_counts else np.nan

@@ -15,11 +15,10 @@ from drysim.io.output import output_folder, write_json
 from drysim.plan.sweeps import result
 from drysim.plan.sweeps.designs import FAN_LAW
 from drysim.plan.sweeps.effects import main_effects
-from drysim.plan.sweeps.figures import FIGURES, OBJECTIVES
 from drysim.plan.sweeps.file import Study
+from drysim.plan.sweeps.metrics import METRICS, OBJECTIVES
 from drysim.plan.sweeps.ranking import Judged, ranked_dataset
 from drysim.plan.sweeps.store import KIND, Store
-from drysim.report.sweep.page import write_design_table, write_sweep_report
 from drysim.version import __version__
 
 
@@ -35,6 +34,8 @@ def write_sweep(
     confirmed: Mapping[int, Judged],
     facts: dict[str, Any],
 ) -> result.Sweep:
+    from drysim.report.sweep.page import write_design_table, write_sweep_report
+
     tables = study.tables
     data = _dataset(study, judged)
     finer = _dataset(study, confirmed) if confirmed else None
@@ -53,7 +54,7 @@ def write_sweep(
         "counts": dict(Counter(data["status"].values.tolist())),
         "settings": list(designs[0].settings),
         "objectives": OBJECTIVES,
-        "figures": {name: vars(figure) for name, figure in FIGURES.items()},
+        "figures": {name: vars(metric) for name, metric in METRICS.items()},
         "designs": _rows(data, judged, tables.rank_by),
         "confirmation": None
         if finer is None
@@ -91,7 +92,7 @@ def _rows(data: xr.Dataset, judged: Mapping[int, Judged], objective: str) -> lis
     rows = [
         {"design": number, "rank": None if np.isnan(ranks[index]) else int(ranks[index])}
         | row.design.settings
-        | {name: row.figures.get(name) for name in FIGURES}
+        | {name: row.figures.get(name) for name in METRICS}
         | {name: values[index] for name, values in flags.items()}
         | {"key": row.design.key}
         for index, (number, row) in enumerate(judged.items())

@@ -91,6 +91,15 @@ def dotted(key: Key) -> str:
     return "".join(c if c.isprintable() and c not in " /" else "_" for c in ".".join(key))
 
 
+def as_text(value: Any) -> str:
+    """A setting's value."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_text, value))}]"
+    if type(value) in (int, float):
+        return f"{value:g}"
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
 def plain(content: Any) -> Any:
     """As if read from a file: numpy's values, tuples, ranges and paths become plain ones."""
 

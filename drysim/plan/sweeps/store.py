@@ -1,15 +1,13 @@
 """A sweep's folder, which keeps every design that was ever solved in it."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from drysim.errors import InputError
 from drysim.io.output import output_folder, write_json
-from drysim.io.toml import check_format_version
+from drysim.io.stored_json import read_json
 from drysim.plan.sweeps.result import DESIGNS
-from drysim.plan.sweeps.work import RUN_FILES, Outcome
+from drysim.plan.sweeps.worker import RUN_FILES, Outcome
 
 FORMAT_VERSION = 1
 KIND = "sweep"
@@ -61,15 +59,8 @@ class Store:
 
 
 def _read(file: Path) -> dict[str, Any] | None:
-    try:
-        content = json.loads(file.read_bytes())
-        version = content["format_version"]
-    except FileNotFoundError:
-        return None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{file} is damaged. Delete it, and run the sweep again.") from None
-    check_format_version(version, FORMAT_VERSION, file)
-    return content
+    problem = f"{file} is damaged. Delete it, and run the sweep again."
+    return read_json(file, FORMAT_VERSION, problem) if file.exists() else None
 
 
 def _write(file: Path, content: dict[str, Any]) -> None:

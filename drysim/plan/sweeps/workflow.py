@@ -6,39 +6,33 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
-from pathlib import Path
-from typing import Any
 
 from drysim import cluster
 from drysim.batch import Dryer
-from drysim.cfd.cases import CaseLike
 from drysim.cfd.openfoam import installation
-from drysim.errors import InputError, SolverError
+from drysim.checks import check_path
+from drysim.errors import SolverError
 from drysim.io.output import check_folder, claimed_folder
 from drysim.plan.sweeps.designs import Design, fingerprint, make_designs, on_mesh
 from drysim.plan.sweeps.file import Study
-from drysim.plan.sweeps.ranking import TAKEN_NAMES, Judged, ranked_dataset
+from drysim.plan.sweeps.ranking import Judged, ranked_dataset
 from drysim.plan.sweeps.recipe import Recipe
 from drysim.plan.sweeps.result import Sweep
 from drysim.plan.sweeps.result_files import best_design, write_sweep
 from drysim.plan.sweeps.store import KIND, Store
-from drysim.plan.sweeps.work import Job, evaluate, failed
+from drysim.plan.sweeps.worker import Job, evaluate, failed
 from drysim.progress import Progress, Step
 
 
 def run_sweep(
-    source: CaseLike,
+    study: Study,
     out: str | PathLike[str] | None,
-    arguments: Mapping[str, Any],
     workers: int | None,
     scheduler: str | None,
     progress: Progress,
 ) -> Sweep:
     cluster.check(workers, scheduler)
-    study = Study.read(source, arguments)
-    if taken := [setting.name for setting in study.settings if setting.name in TAKEN_NAMES]:
-        raise InputError(f"{study.source}: '{taken[0]}' is the name of a result. Choose another.")
-    tables, store = study.tables, Store(Path(out or study.default_folder).expanduser())
+    tables, store = study.tables, Store(check_path("out", out or study.default_folder))
     check_folder(store.folder, KIND, study.inputs)
     cube = fingerprint([tables.vary, tables.tied, tables.choices, tables.seed])
     sizes = store.grown_through(tables.samples or (), cube)
@@ -48,7 +42,6 @@ def run_sweep(
     with claimed_folder(store.folder, KIND):
         store.remember(sizes, cube)
         with ExitStack() as stack:
-            solver = _Solver(store, recipe, progress)
 
             @cache
             def pool() -> Executor:
@@ -57,11 +50,12 @@ def run_sweep(
                 jobs = max(solver.waiting, 2 if tables.confirm else 1)
                 return stack.enter_context(cluster.executor(workers, scheduler, jobs=jobs))
 
-            judged, confirmed = solver.judge(dict(enumerate(designs)), pool), {}
+            solver: _Solver = _Solver(store, recipe, pool, progress)
+            judged, confirmed = solver.judge(dict(enumerate(designs))), {}
             best = best_design(ranked_dataset(judged, tables.limits), tables.rank_by)
             if tables.confirm and best:
                 pair = {number: on_mesh(designs[number], tables.confirm) for number in (0, best)}
-                confirmed = solver.judge(pair, pool)
+                confirmed = solver.judge(pair)
         progress(Step("Writing the report"))
         facts = {"samples": sizes or None, "seed": tables.seed, "batch": recipe.description}
         facts |= {"solved": solver.solved, "reused": solver.reused}
@@ -72,26 +66,25 @@ def run_sweep(
 class _Solver:
     store: Store
     recipe: Recipe
+    pool: Callable[[], Executor]
+    """Asked for only if OpenFOAM has work to do."""
     progress: Progress
     solved: int = 0
     reused: int = 0
     waiting: int = 0
     failures: dict[str, str] = field(default_factory=dict)
 
-    def judge(
-        self, designs: Mapping[int, Design], pool: Callable[[], Executor]
-    ) -> dict[int, Judged]:
-        """`pool` is asked for only if OpenFOAM has work to do."""
+    def judge(self, designs: Mapping[int, Design]) -> dict[int, Judged]:
         distinct = {design.key: design for design in designs.values() if design.chamber}
         self.waiting = sum(self.store.flow(key) is None for key in distinct)
         if self.recipe.needs_baseline:
-            self._calibrate_walls(distinct.pop(designs[0].key, designs[0]), pool)
-        self._complete(distinct, pool)
+            self._calibrate_walls(distinct.pop(designs[0].key, designs[0]))
+        self._complete(distinct)
         return {number: self._judged(design) for number, design in designs.items()}
 
-    def _calibrate_walls(self, baseline: Design, pool: Callable[[], Executor]) -> None:
+    def _calibrate_walls(self, baseline: Design) -> None:
         self.recipe = replace(self.recipe, baseline=baseline.key, baseline_wall_loss=None)
-        self._complete({baseline.key: baseline} if baseline.chamber else {}, pool)
+        self._complete({baseline.key: baseline} if baseline.chamber else {})
         flow = self._judged(baseline).flow
         if flow["status"] != "ok":
             raise SolverError(
@@ -101,7 +94,7 @@ class _Solver:
         loss = Dryer.open(self.store.place(baseline.key)).network.wall_loss
         self.recipe = replace(self.recipe, baseline_wall_loss=loss)
 
-    def _complete(self, designs: Mapping[str, Design], pool: Callable[[], Executor]) -> None:
+    def _complete(self, designs: Mapping[str, Design]) -> None:
         quick: list[Design] = []
         slow: list[Design] = []
         for key, design in designs.items():
@@ -116,10 +109,10 @@ class _Solver:
         if quick:
             self._work(quick, cluster.InProcess(), "Drying the batch in solved designs")
         if slow:
-            self._work(slow, pool(), f"Solving on the {slow[0].mesh} mesh")
+            self._work(slow, self.pool(), f"Solving on the {slow[0].mesh} mesh")
         # A worker that is told to stop may outlive its OpenFOAM, and report that as a failure.
         if again := [design for design in slow if design.key in self.failures]:
-            self._work(again, pool(), "Trying failed designs again")
+            self._work(again, self.pool(), "Trying failed designs again")
 
     def _work(self, designs: Sequence[Design], pool: Executor, stage: str) -> None:
         total = len(designs)

@@ -15,6 +15,7 @@ from drysim.chamber.shapes import Shape
 from drysim.report.kit.page import new_figure, plain
 
 _STREAMLINES = 50
+_NO_STREAMLINES = np.empty((0, 2, 3)), np.empty(0)
 _NUMBERED_TRAYS = 40
 _VIEWS = {"From the front left": (16, -118), "From the right": (10, -14)}
 _TO_PLOT = np.array([[1000, 0, 0], [0, 0, 1000], [0, -1000, 0]])
@@ -34,9 +35,7 @@ def chamber_figure(geometry: Geometry, fields: xr.Dataset | None = None) -> Figu
         ("outlets", list(geometry.outlets.values()), "#2463d1", 0.75),
     ]
     groups = [group for group in groups if group[1]]
-    paths, speeds = (
-        streamlines(fields) if fields is not None else (np.empty((0, 2, 3)), np.empty(0))
-    )
+    paths, speeds = _NO_STREAMLINES if fields is None else streamlines(fields)
     figure = new_figure(11, 6.2)
     for place, (title, (elevation, azimuth)) in enumerate(_VIEWS.items(), start=1):
         axes: Any = figure.add_subplot(1, 2, place, projection="3d", computed_zorder=False)
@@ -44,12 +43,8 @@ def chamber_figure(geometry: Geometry, fields: xr.Dataset | None = None) -> Figu
         axes.add_collection3d(Line3DCollection(edges, colors="#30363d", linewidths=0.9))
         for _, shapes, colour, opacity in groups:
             faces = [face @ _TO_PLOT for shape in shapes for face in _faces(shape)]
-            style = {
-                "facecolors": (colour, opacity),
-                "edgecolors": (colour, 0.8),
-                "linewidths": 0.7,
-            }
-            axes.add_collection3d(Poly3DCollection(faces, **style))
+            style = {"facecolors": (colour, opacity), "edgecolors": (colour, 0.8)}
+            axes.add_collection3d(Poly3DCollection(faces, linewidths=0.7, **style))
         if len(paths):
             lines = Line3DCollection(paths @ _TO_PLOT, array=speeds, cmap="viridis", linewidths=0.8)
             axes.add_collection3d(lines)
@@ -89,7 +84,7 @@ def streamlines(fields: xr.Dataset) -> tuple[Array, Array]:
         seeds, "velocity", max_length=0.7 * grid.length, max_steps=400, compute_vorticity=False
     )
     if not traced.n_cells:
-        return np.empty((0, 2, 3)), np.empty(0)
+        return _NO_STREAMLINES
     lines = [np.array(traced.get_cell(index).point_ids) for index in range(traced.n_cells)]
     ends = np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
     return np.asarray(traced.points)[ends], np.linalg.norm(traced["velocity"][ends[:, 0]], axis=1)
@@ -105,11 +100,8 @@ def _faces(shape: Shape) -> list[Array]:
         sides = ((axis, bound[axis]) for axis in range(3) for bound in (shape.low, shape.high))
         return [face for axis, at in sides for face in _faces(shape.spanning(axis, at, at))]
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    unit = (
-        np.c_[np.cos(angles), np.sin(angles)]
-        if shape.round
-        else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-    )
+    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    unit = np.c_[np.cos(angles), np.sin(angles)] if shape.round else corners
     outline = np.tile(shape.centre, (len(unit), 1))
     outline[:, shape.in_plane] += unit * shape.extent[shape.in_plane] / 2
     return [outline]

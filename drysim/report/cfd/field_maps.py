@@ -45,9 +45,13 @@ def _colour_bar(image: Any, axes: Sequence[Axes], name: str, **options: Any) -> 
     bar.formatter.set_useOffset(False)  # type: ignore[attr-defined]
 
 
-def _keep_shape(axes: Axes, width: float, height: float) -> None:
+def _aspect(side: float, other: float) -> float:
     """True to scale, unless that would leave a sliver."""
-    axes.set_box_aspect(float(np.clip(height / width, 1 / _LONGEST_ASPECT, _LONGEST_ASPECT)))
+    return float(np.clip(side / other, 1 / _LONGEST_ASPECT, _LONGEST_ASPECT))
+
+
+def _keep_shape(axes: Axes, width: float, height: float) -> None:
+    axes.set_box_aspect(_aspect(height, width))
     axes.tick_params(labelsize=8)
 
 
@@ -103,10 +107,7 @@ def sections(run: Run) -> Figure:
     fields, cells = run.fields, Cells.of_fields(run.fields)
     cuts = [(0, 2)] if fields.sizes["z"] == 1 else [(0, 2), (2, 0)]
     extent = run.geometry.bounds.extent
-    widths = [
-        np.clip(extent[across] / extent[1], 1 / _LONGEST_ASPECT, _LONGEST_ASPECT)
-        for across, _ in cuts
-    ]
+    widths = [_aspect(extent[across], extent[1]) for across, _ in cuts]
     height = min(5.0, 8.6 / (2 * sum(widths)))
     figure = new_figure(max(2 * sum(widths) * height + 2.2, 6.5), height + 1.5)
     rows = figure.subplots(1, 2 * len(cuts), width_ratios=widths * 2, sharey=True).reshape(2, -1)

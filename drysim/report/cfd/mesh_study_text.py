@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from drysim.cfd.results.mesh_error import DIVERGENT, OSCILLATORY
-from drysim.report.kit.text import Rows, Table, shown
+from drysim.report.kit.text import Rows, Table, shown, tabulate
 
 _FORMS = {"speed": ".3f", "temperature": ".2f", "flow": ".1f", "power": ".1f"}
 _DOUBTS = {
@@ -70,13 +70,7 @@ def findings(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def mesh_rows(summary: dict[str, Any]) -> list[list[str]]:
-    return [
-        [
-            mesh["mesh"],
-            *(f"{mesh[key]:,}" for key in ("cells", "iterations")),
-            "yes" if mesh["converged"] else "NO",
-            mesh["folder"],
-        ]
-        for mesh in summary["meshes"]
-    ]
+def mesh_table(summary: dict[str, Any]) -> Table:
+    rows = (mesh | {"done": "yes" if mesh["converged"] else "NO"} for mesh in summary["meshes"])
+    columns = {"Mesh": "{mesh}", "Cells": "{cells:,}", "Iterations": "{iterations:,}"}
+    return tabulate(rows, columns | {"Converged": "{done}", "Folder": "{folder}"})

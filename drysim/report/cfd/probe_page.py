@@ -19,19 +19,19 @@ def comparison_figure(summary: dict[str, Any]) -> Figure:
     grid = figure.subplots(len(summary["errors"]), 2, squeeze=False, width_ratios=[3, 2])
     for (by_place, parity), quantity in zip(grid, summary["errors"], strict=True):
         rows, label = text.readings_of(summary, quantity), _LABELS[quantity]
-        measured, simulated, low, high, deviation = (
+        measured, simulated, low, high, scatter = (
             np.array([row[key] or 0 for row in rows])
             for key in ("measured", "simulated", "nearby_low", "nearby_high", "deviation")
         )
         nearby, places = np.maximum([simulated - low, high - simulated], 0), np.arange(len(rows))
-        by_place.errorbar(places - 0.1, measured, deviation, fmt="ko", ms=4, label="measured")
+        by_place.errorbar(places - 0.1, measured, scatter, fmt="ko", ms=4, label="measured")
         by_place.errorbar(places + 0.1, simulated, nearby, fmt="C0s", ms=4, label="simulated")
         if len(rows) <= _MOST_NAMES:
             names = [plain(row["probe"][:24]) for row in rows]
             by_place.set_xticks(places, names, rotation=40, ha="right", fontsize=8)
         by_place.set_ylabel(f"Air {label}")
         by_place.legend(fontsize=8)
-        parity.errorbar(measured, simulated, nearby, deviation, fmt="C0o", ms=4, elinewidth=0.8)
+        parity.errorbar(measured, simulated, nearby, scatter, fmt="C0o", ms=4, elinewidth=0.8)
         limits = [*parity.get_xlim(), *parity.get_ylim()]
         ends = (min(limits), max(limits))
         parity.plot(ends, ends, "k--", linewidth=0.8)

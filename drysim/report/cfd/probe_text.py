@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drysim.report.kit.text import Rows, Table, shown
+from drysim.report.kit.text import Rows, Table, tabulate
 
 
 def readings_of(summary: dict[str, Any], quantity: str) -> Rows:
@@ -10,18 +10,16 @@ def readings_of(summary: dict[str, Any], quantity: str) -> Rows:
 
 
 def reading_table(rows: Rows) -> Table:
-    header = ["{quantity} ({unit})".format(**rows[0]).capitalize().replace("(c)", "(C)"), "Place"]
-    header += ["Measured", "Deviation", "Simulated", "Nearby", "Simulated\n- measured"]
-    return header, [
-        [
-            row["probe"],
-            row["place"],
-            *(shown(row[key], ".2f") for key in ("measured", "deviation", "simulated")),
-            f"{row['nearby_low']:.2f} to {row['nearby_high']:.2f}",
-            f"{row['difference']:+z.2f}",
-        ]
-        for row in rows
-    ]
+    columns = {
+        f"{rows[0]['quantity'].capitalize()} ({rows[0]['unit']})": "{probe}",
+        "Place": "{place}",
+        "Measured": "{measured:.2f}",
+        "Standard\ndeviation": "{deviation:.2f}",
+        "Simulated": "{simulated:.2f}",
+        "Nearby": "{nearby_low:.2f} to {nearby_high:.2f}",
+        "Simulated\n- measured": "{difference:+z.2f}",
+    }
+    return tabulate(rows, columns)
 
 
 def findings(summary: dict[str, Any]) -> list[str]:

@@ -21,6 +21,7 @@ from drysim.report.kit.page import RED, new_figure, save_figure, write_page
 KIND = "regions"
 _BRANCHES = 40
 _MOST_LABELLED_MAPS = 3
+_LABEL_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
 
 
 def _palette(count: int) -> ListedColormap:
@@ -39,14 +40,8 @@ def region_maps(data: xr.Dataset, legend: list[str]) -> Figure:
         for number in np.unique(patches[patches > 0]) if len(panels) <= _MOST_LABELLED_MAPS else ():
             depth = ndimage.distance_transform_edt(np.pad(patches == number, 1))[1:-1, 1:-1]
             i, k = np.unravel_index(depth.argmax(), depth.shape)
-            box = {
-                "boxstyle": "round,pad=0.15",
-                "facecolor": "white",
-                "linewidth": 0,
-                "alpha": 0.85,
-            }
             place = (float(data.x[i]) * 1000, float(data.z[k]) * 1000)
-            axes.text(*place, str(number), ha="center", va="center", fontsize=8, bbox=box)
+            axes.text(*place, str(number), ha="center", va="center", fontsize=8, bbox=_LABEL_BOX)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The report of a CFD run."""
+"""The report of a run, whether solved or imported."""
 
 from typing import Any
 
@@ -19,23 +19,29 @@ _NO_DIFFERENCE_K = 0.001
 
 
 def write_run_report(run: Run, regions: Regions | None) -> None:
-    summary, names = run.summary, ("speed", "temperature")
-    planes = run.planes(run.geometry.planes)
+    imported, inside = run.summary.get("imported"), run.geometry.inside
+    has_speed, given = (imported["has_speed"], imported["planes_y_mm"]) if imported else (True, [])
+    names = ("speed", "temperature") if has_speed else ("temperature",)
+    heights = [min(max(y / 1000, inside.low[1]), inside.high[1]) for y in given]
+    planes = spread_over(run.planes(heights or run.geometry.planes))
+    has_streamlines = not given and bool(run.fields["velocity"].count())
+    where = "zones" if regions else "chamber"
     write_page(
         run.report,
         "cfd/run_page.html",
-        summary=summary,
+        summary=run.summary,
+        imported=imported,
         zones=run.chamber.zones,
         text=text,
-        view=chamber_figure(run.geometry, run.fields),
-        sections=sections(run),
-        planes={name: air_maps(planes, name) for name in names},
+        view=chamber_figure(run.geometry, run.fields if has_streamlines else None),
+        sections=sections(run) if has_speed and not given else None,
+        planes={name: air_maps(planes, name) for name in names if planes[name].count()},
         trays={name: air_maps(spread_over(run.trays), name) for name in names if regions},
         max_maps=MAX_MAPS,
         scales=(maps.TEMPERATURE_SCALE_K, maps.SPEED_SCALE_M_S),
-        by_both=region_section(regions) if regions else None,
-        by_temperature=_by_temperature_alone(planes) if regions else None,
-        convergence=convergence_figure(summary["history"], "zones" if regions else "chamber"),
+        by_region=region_section(regions) if regions else None,
+        by_temperature=_by_temperature_alone(planes) if regions and not imported else None,
+        convergence=None if imported else convergence_figure(run.summary["history"], where),
     )
 
 
@@ -73,12 +79,8 @@ def convergence_figure(history: list[dict[str, Any]], where: str) -> Figure:
     means.plot(iterations, [row["mean_speed_m_s"] for row in history], color="C0", **style)
     means.set_ylabel("Speed (m/s)", color="C0")
     warmth = means.twinx()
-    warmth.plot(
-        iterations,
-        [row["mean_temperature_k"] - ZERO_CELSIUS for row in history],
-        color="C3",
-        **style,
-    )
+    celsius = [row["mean_temperature_k"] - ZERO_CELSIUS for row in history]
+    warmth.plot(iterations, celsius, color="C3", **style)
     warmth.set_ylabel("Temperature (°C)", color="C3")
     for axes in (means, warmth):
         axes.ticklabel_format(useOffset=False)
@@ -88,13 +90,9 @@ def convergence_figure(history: list[dict[str, Any]], where: str) -> Figure:
         (residuals, "residuals", "Residuals"),
     ):
         for name in dict.fromkeys(name for row in history for name in row[key]):
-            points = [
-                (row["iteration"], row[key][name])
-                for row in history
-                if row[key].get(name, 0) > 1e-9
-            ]
-            if points:
-                axes.plot(*zip(*points, strict=True), label=name, **style)
+            if rows := [row for row in history if row[key].get(name, 0) > 1e-9]:
+                values = [row[key][name] for row in rows]
+                axes.plot([row["iteration"] for row in rows], values, label=name, **style)
         axes.set(title=title, xlabel="Iteration", yscale="log")
         if axes.lines:
             axes.legend(fontsize=7, loc="lower left")

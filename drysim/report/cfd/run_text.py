@@ -3,18 +3,20 @@
 from itertools import groupby
 from typing import Any
 
-from drysim.report.kit.text import Rows, Table, shown
+from drysim.report.kit.text import Rows, Table, tabulate
+
+_AIR_COLUMNS = {"Temperature (C)": "{temperature_c:.2f}", "Speed (m/s)": "{speed_m_s:.2f}"}
 
 
 def verdict(summary: dict[str, Any]) -> str:
     mesh = "{iterations:,} iterations on {cells:,} cells ({mesh} mesh)".format(**summary)
     if summary["converged"]:
         return f"Converged after {mesh}, the last {summary['averaged_iterations']} averaged."
-    unsettled = [name for name, distance in summary["settling"].items() if distance > 1]
+    moving = [name for name, distance in summary["settling"].items() if distance > 1]
     return (
-        f"NOT CONVERGED after {mesh}: {', '.join(unsettled) or 'the flow'} had not settled. Do not "
-        "rely on these figures. Raise solver.max_iterations in the chamber file; if that does not "
-        "help, the flow may have no steady state."
+        f"NOT CONVERGED after {mesh}: {', '.join(moving) or 'the flow'} was still changing. Do "
+        "not rely on these figures. Raise solver.max_iterations in the chamber file; if that does "
+        "not help, the flow may have no steady state."
     )
 
 
@@ -44,58 +46,31 @@ def key_figures(summary: dict[str, Any]) -> list[str]:
 
 
 def tray_table(rows: Rows) -> Table:
-    header = [
-        "Tray",
-        "Height\n(mm)",
-        "Speed\n(m/s)",
-        "Range\n(m/s)",
-        "Air\n(C)",
-        "Range\n(C)",
-        "Unif.",
-        "Dead\nzone",
-    ]
-    return header, [
-        [
-            str(row["tray"]),
-            f"{row['height_mm']:g}",
-            shown(row["speed_mean_m_s"], ".2f"),
-            "-"
-            if row["speed_min_m_s"] is None
-            else f"{row['speed_min_m_s']:.2f}-{row['speed_max_m_s']:.2f}",
-            f"{row['temperature_mean_c']:.1f}",
-            f"{row['temperature_min_c']:.1f}-{row['temperature_max_c']:.1f}",
-            shown(row["uniformity"], ".2f"),
-            shown(row["dead_zone_share"], ".0%"),
-        ]
-        for row in reversed(rows)
-    ]
+    columns = {
+        "Tray": "{tray}",
+        "Height\n(mm)": "{height_mm:g}",
+        "Speed\n(m/s)": "{speed_mean_m_s:.2f}",
+        "Range\n(m/s)": "{speed_min_m_s:.2f}-{speed_max_m_s:.2f}",
+        "Air\n(C)": "{temperature_mean_c:.1f}",
+        "Range\n(C)": "{temperature_min_c:.1f}-{temperature_max_c:.1f}",
+        "Unif.": "{uniformity:.2f}",
+        "Dead\nzone": "{dead_zone_share:.0%}",
+    }
+    return tabulate(reversed(rows), columns)
 
 
 def probe_table(probes: dict[str, dict[str, Any]]) -> Table:
-    rows = [
-        [name, *(shown(probe[key], ".2f") for key in ("temperature_c", "speed_m_s"))]
-        for name, probe in probes.items()
-    ]
-    return ["Probe", "Temperature (C)", "Speed (m/s)"], rows
+    rows = (air | {"name": name} for name, air in probes.items())
+    return tabulate(rows, {"Probe": "{name}"} | _AIR_COLUMNS)
 
 
 def region_table(rows: Rows, by: str = "region") -> Table:
-    header = [by.capitalize(), "Area", "Temperature (C)", "Speed (m/s)", "On trays or planes"]
-    cells = [
-        [
-            str(r[by]),
-            f"{r['area_share']:.1%}",
-            f"{r['temperature_c']:.2f}",
-            shown(r["speed_m_s"], ".2f"),
-            _runs_of(r["trays"]),
-        ]
-        for r in rows
-    ]
+    columns = {by.capitalize(): f"{{{by}}}", "Area": "{area_share:.1%}"} | _AIR_COLUMNS
+    columns["On trays or planes"] = "{trays}"
     if by == "patch":
-        header += ["Region", "x (mm)", "z (mm)"]
-        for line, row in zip(cells, rows, strict=True):
-            line += [str(row["region"]), f"{row['x_m'] * 1000:z.0f}", f"{row['z_m'] * 1000:z.0f}"]
-    return header, cells
+        columns |= {"Region": "{region}", "x (mm)": "{x:z.0f}", "z (mm)": "{z:z.0f}"}
+        rows = [row | {"x": row["x_m"] * 1000, "z": row["z_m"] * 1000} for row in rows]
+    return tabulate((row | {"trays": _runs_of(row["trays"])} for row in rows), columns)
 
 
 def _runs_of(numbers: list[int]) -> str:

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
+from drysim.plan.sweeps.metrics import TRADED_OFF
+from drysim.plan.sweeps.settings import as_text
 from drysim.report.kit.exports import write_csv
 from drysim.report.kit.page import RED, legend_above, new_figure, plain, write_page
 from drysim.report.kit.result_table import ResultTable
@@ -17,15 +19,11 @@ from drysim.report.sweep.text import Summary
 
 _BEST, _UNCHANGED, _OTHERS = "#1a7f4b", RED, "#9aa5b1"
 _SETTINGS_IN_A_FIGURE = 4
-_PLOTTED = ("evenness", "time", "energy")
 
 
 def write_design_table(file: Path, summary: Summary) -> None:
     records = [
-        {
-            key: text.as_text(value) if isinstance(value, list) else value
-            for key, value in row.items()
-        }
+        {key: as_text(value) if isinstance(value, list) else value for key, value in row.items()}
         for row in summary["designs"]
     ]
     write_csv(file, ResultTable("designs", "Designs", records))
@@ -34,15 +32,16 @@ def write_design_table(file: Path, summary: Summary) -> None:
 def write_sweep_report(
     file: Path, summary: Summary, data: xr.Dataset, finer: xr.Dataset | None
 ) -> None:
-    settled = [row for row in summary["designs"] if row["status"] == "ok"]
-    dried = [row for row in settled if row["time_to_target_h"] is not None]
+    converged = [row for row in summary["designs"] if row["status"] == "ok"]
+    dried = [row for row in converged if row["time_to_target_h"] is not None]
     write_page(
         file,
         "sweep/page.html",
         summary=summary,
         text=text,
-        profiles=profile_figure(summary, data, finer) if settled else None,
-        effects=effect_figures(summary, settled),
+        fixed=as_text(summary["fixed"]),
+        profiles=profile_figure(summary, data, finer) if converged else None,
+        effects=effect_figures(summary, converged),
         trade_offs=trade_off_figure(summary, dried) if len(dried) > 1 else None,
     )
 
@@ -66,8 +65,8 @@ def profile_figure(summary: Summary, data: xr.Dataset, finer: xr.Dataset | None)
     return figure
 
 
-def effect_figures(summary: Summary, settled: list[dict[str, Any]]) -> list[Figure]:
-    wanted = (*_PLOTTED, summary["rank_by"])
+def effect_figures(summary: Summary, converged: list[dict[str, Any]]) -> list[Figure]:
+    wanted = (*TRADED_OFF, summary["rank_by"])
     effects = {name: effect for name, effect in summary["effects"].items() if name in wanted}
     settings = list(next(iter(effects.values()))["settings"]) if effects else []
     figures = []
@@ -78,7 +77,7 @@ def effect_figures(summary: Summary, settled: list[dict[str, Any]]) -> list[Figu
         for row, (objective, effect) in zip(grid, effects.items(), strict=True):
             name = summary["objectives"][objective]
             for axes, setting in zip(row, some, strict=True):
-                _draw_effect(axes, summary, settled, name, effect["settings"][setting])
+                _draw_effect(axes, summary, converged, name, effect["settings"][setting])
             _name_axis(row[0].yaxis, summary, name)
         for axes, setting in zip(grid[-1], some, strict=True):
             column = next(iter(effects.values()))["settings"][setting]["column"]
@@ -96,9 +95,9 @@ def _draw_effect(
         xs = [row[column][end] if np.shape(row[column]) == (size,) else None for row in rows]
         at = [span[end] for span in at]
     elif not all(type(value) in (int, float) for value in at):
-        labels = [text.as_text(value) for value in at]
+        labels = [as_text(value) for value in at]
         places = {label: index for index, label in enumerate(labels)}
-        xs = [places.get(text.as_text(row[column])) for row in rows]
+        xs = [places.get(as_text(row[column])) for row in rows]
         at = list(range(len(at)))
         turned: dict[str, Any] = {"rotation": 40, "ha": "right"}
         axes.set_xticks(at, map(plain, labels), **(turned if len("".join(labels)) > 24 else {}))

@@ -1,8 +1,8 @@
 """A sweep's summary in words and tables, for the terminal and the report alike."""
 
-import json
 from typing import Any
 
+from drysim.plan.sweeps.settings import as_text
 from drysim.report.kit.text import Rows, Table
 
 Summary = dict[str, Any]
@@ -15,15 +15,6 @@ _SHORT = {
     "energy_to_target_kwh": "Energy (kWh)",
     "unevenness_wb": "Moisture spread",
 }
-
-
-def as_text(value: Any) -> str:
-    """A setting's value."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(as_text, value))}]"
-    if type(value) in (int, float):
-        return f"{value:g}"
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
 def label(summary: Summary, name: str) -> str:
@@ -60,7 +51,7 @@ def verdict(summary: Summary) -> str:
     within = " within the limits" if summary["limits"] else ""
     if best is None:
         if not summary["counts"].get("ok"):
-            return "No design can be ranked: none gave a settled flow."
+            return "No design can be ranked: none gave a converged flow."
         if not any(row["rank"] for row in rows):
             return f"No design can be ranked by {objective}: none dried the batch."
         return "No design keeps the limits."
@@ -158,20 +149,13 @@ def before_and_after(summary: Summary) -> Table:
     header, cells = ["Figure"], [[label(summary, name)] for name in summary["figures"]]
     for part in filter(None, (summary, summary["confirmation"])):
         was, now = (row_of(part["designs"], design) for design in (0, summary["best"]))
-        header += [
-            f"Unchanged, {part['mesh']}",
-            f"Design {now['design']}, {part['mesh']}",
-            "Change",
-        ]
+        mesh = part["mesh"]
+        header += [f"Unchanged, {mesh}", f"Design {now['design']}, {mesh}", "Change"]
         for line, name in zip(cells, summary["figures"], strict=True):
             old, new = (row[name] if row["status"] == "ok" else None for row in (was, now))
             change = f"{new / old - 1:+z.0%}" if old and new is not None else "-"
-            is_celsius = summary["figures"][name]["units"] == "C"
-            line += [
-                shown(summary, name, old),
-                shown(summary, name, new),
-                "" if is_celsius else change,
-            ]
+            change = "" if summary["figures"][name]["units"] == "C" else change
+            line += [shown(summary, name, old), shown(summary, name, new), change]
     return header, cells
 
 
@@ -184,8 +168,8 @@ def effects_table(summary: Summary) -> Table:
         for objective, effect in effects.items():
             curve = effect["settings"][setting]
             best = curve["at"][curve["mean"].index(min(curve["mean"]))]
-            swing = shown(summary, names[objective], max(curve["mean"]) - min(curve["mean"]))
-            line.append(f"{swing}, lowest at {as_text(best)}" if swing.strip("0.%") else "none")
+            span = shown(summary, names[objective], max(curve["mean"]) - min(curve["mean"]))
+            line.append(f"{span}, lowest at {as_text(best)}" if span.strip("0.%") else "none")
         rows.append(line)
     rows.append(["Explained by these alone", *(f"{e['explained']:.0%}" for e in effects.values())])
     return ["Setting", *(label(summary, names[objective]) for objective in effects)], rows

@@ -36,7 +36,7 @@ def test_a_power_law_gives_back_its_order_and_limit(order, r21, r32, size):
 
 
 @given(st.floats(0.3, 4), ratios, ratios)
-def test_a_swing_that_dies_away_is_oscillatory_and_its_band_holds_the_limit(order, r21, r32):
+def test_an_oscillation_that_dies_away_is_oscillatory_and_its_band_holds_the_limit(order, r21, r32):
     values = [3 + sign * 0.1 * h**order for sign, h in ((1, 1), (-1, r21), (1, r21 * r32))]
     found = mesh_error(*values, r21, r32)
     assert found.behaviour == "oscillatory" and found.order == pytest.approx(order)

@@ -1,6 +1,5 @@
 """What a worker does for one design. It shares no disk with its client: all travels as data."""
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
@@ -9,13 +8,12 @@ from typing import Any
 from drysim.cfd.cases import meshed
 from drysim.cfd.openfoam import installation
 from drysim.cfd.results.run import FIELDS, RESPONSE, SUMMARY, TRAYS, Run
-from drysim.cfd.run_files import write_run
-from drysim.cfd.steady_run import record
+from drysim.cfd.run_files import write_solution
 from drysim.chamber import Chamber
 from drysim.chamber.file import FILE_NAME
 from drysim.cluster import job_folder
 from drysim.errors import ConvergenceError, DrysimError, InputError, SolverError
-from drysim.plan.sweeps.figures import air_figures
+from drysim.plan.sweeps.metrics import air_figures
 from drysim.plan.sweeps.recipe import Recipe
 from drysim.version import __version__
 
@@ -85,7 +83,7 @@ def _solve(job: Job, folder: Path) -> dict[str, Any]:
     # Imported here: PyFoam does not load on every system.
     from drysim.cfd.openfoam.solver import solve
 
-    openfoam, started = installation.ensure(), time.monotonic()
+    openfoam = installation.ensure()
     try:
         mesh = meshed(job.chamber, job.mesh)
         solution = solve(mesh, folder, openfoam)
@@ -94,20 +92,19 @@ def _solve(job: Job, folder: Path) -> dict[str, Any]:
         return {"status": "diverged", "problem": problem}
     except InputError as error:
         return {"status": "invalid", "problem": str(error)}
-    facts, provenance = record(solution, openfoam, job.key, 1, time.monotonic() - started)
     with _ONE_AT_A_TIME:
-        run, _ = write_run(folder, mesh, solution.flow, facts, provenance)
+        run, _ = write_solution(folder, solution, job.key)
         figures = air_figures(job.chamber, run.summary, run.trays)
-    unsettled = (
-        f"It had not settled after {facts['iterations']:,} iterations. To go further, raise "
-        "solver.max_iterations."
+    unfinished = (
+        f"It had not converged after {run.summary['iterations']:,} iterations. To go further, "
+        "raise solver.max_iterations."
     )
     return {
         "status": "ok" if run.converged else "not converged",
-        "problem": "" if run.converged else unsettled,
+        "problem": "" if run.converged else unfinished,
         "figures": figures,
         "tray_speeds": [row["speed_mean_m_s"] for row in run.summary["trays"]],
         "cells": mesh.cell_count,
-        "buoyant": facts["buoyant"],
+        "buoyant": run.summary["buoyant"],
         "warnings": run.summary["warnings"],
     }

@@ -13,9 +13,9 @@ import drysim
 from drysim import InputError, chamber
 from drysim.plan.sweeps.designs import Design, make_designs
 from drysim.plan.sweeps.effects import main_effects
-from drysim.plan.sweeps.figures import fan_air_power
 from drysim.plan.sweeps.file import Study
 from drysim.plan.sweeps.hypercube import latin_hypercube
+from drysim.plan.sweeps.metrics import fan_air_power
 from drysim.plan.sweeps.ranking import Judged, ranked_dataset
 
 ROOT = Path(__file__).parents[3]
@@ -137,7 +137,7 @@ def judged(design=None, status="ok", **figures):
     return Judged(design, {"status": status, "problem": "", "figures": figures}, {})
 
 
-def test_limits_come_before_the_objective_and_unsettled_designs_have_no_rank():
+def test_limits_come_before_the_objective_and_unconverged_designs_have_no_rank():
     names = ("tray_speed_cv", "time_to_target_h", "energy_to_target_kwh", "slowest_tray_m_s")
     rows = [
         (0.4, 9, 2, 0.3),

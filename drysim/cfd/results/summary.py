@@ -11,34 +11,30 @@ from drysim.cfd.results.sampling import Cells
 from drysim.chamber.conditions import SECONDS_PER_HOUR
 from drysim.chamber.geometry import Geometry
 from drysim.chamber.mesh import Mesh
+from drysim.io.stored_json import known
 from drysim.physics.air import ZERO_CELSIUS
 
+_STATISTICS: dict[str, Any] = {"mean": np.mean, "min": np.min, "max": np.max}
 _BOUSSINESQ_SPAN = 60.0
 _SETPOINT_MISSED = 0.5
 
 
-def tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
+def _tray_rows(trays: xr.Dataset, dead_speed: float) -> list[dict[str, Any]]:
+    """All that concerns speed is None in a run that was imported without it."""
     rows = []
     for number in trays.tray.values:
         tray = trays.sel(tray=number)
         sampled = tray["temperature"].notnull().values
         speed = tray["speed"].values[sampled].astype(float)
-        temperature = tray["temperature"].values[sampled].astype(float) - ZERO_CELSIUS
-        row: dict[str, Any] = {
-            "tray": int(number),
-            "height_mm": round(float(tray.height) * 1000, 3),
-        }
-        for name, unit, values in (("speed", "m_s", speed), ("temperature", "c", temperature)):
-            row |= {
-                f"{name}_{s}_{unit}": float(getattr(values, s)()) for s in ("mean", "min", "max")
-            }
-        row["uniformity"] = float(
-            1 - np.abs(speed - speed.mean()).mean() / max(2 * speed.mean(), 1e-9)
+        warmth = tray["temperature"].values[sampled].astype(float) - ZERO_CELSIUS
+        mean = speed.mean()
+        rows.append(
+            {"tray": int(number), "height_mm": round(float(tray.height) * 1000, 3)}
+            | {f"speed_{name}_m_s": known(take(speed)) for name, take in _STATISTICS.items()}
+            | {f"temperature_{name}_c": float(take(warmth)) for name, take in _STATISTICS.items()}
+            | {"uniformity": known(1 - np.abs(speed - mean).mean() / max(2 * mean, 1e-9))}
+            | {"dead_zone_share": None if np.isnan(mean) else float((speed < dead_speed).mean())}
         )
-        row["dead_zone_share"] = float((speed < dead_speed).mean())
-        if np.isnan(speed).any():  # imported with temperatures alone
-            row |= dict.fromkeys(key for key in row if not key.endswith(("tray", "_mm", "_c")))
-        rows.append(row)
     return rows
 
 
@@ -47,7 +43,7 @@ def air_figures(geometry: Geometry, fields: xr.Dataset, trays: xr.Dataset) -> di
     cells = Cells.of_fields(fields)
     temperature = fields["temperature"].values[cells.air] - ZERO_CELSIUS
     volumes = np.einsum("i,j,k->ijk", *map(np.diff, cells.lines))[cells.air]
-    rows = tray_rows(trays, geometry.chamber.zones.dead_speed_m_s)
+    rows = _tray_rows(trays, geometry.chamber.zones.dead_speed_m_s)
     speeds = np.array([row["speed_mean_m_s"] for row in rows], dtype=float)
     return {
         "temperature_mean_c": float(np.average(temperature, weights=volumes)),
@@ -70,11 +66,6 @@ def flow_figures(mesh: Mesh, flow: Flow, fields: xr.Dataset, trays: xr.Dataset) 
         "heater": _heater(mesh.geometry, flow, fields),
     } | air_figures(mesh.geometry, fields, trays)
     return figures | {"warnings": _warnings(figures)}
-
-
-def known(value: float) -> float | None:
-    """For JSON, which has no NaN."""
-    return float(value) if np.isfinite(value) else None
 
 
 def _reading(fields: xr.Dataset, point: tuple[float, ...]) -> dict[str, float | None]:

@@ -26,9 +26,9 @@ def even_flow(mesh, speed, lost=100.0, leaving=1.0):
     )
 
 
-def first_settled(mesh, flows):
+def first_converged(mesh, flows):
     monitor = Monitor(mesh)
-    return next((verdict for verdict in map(monitor.judge, flows) if verdict.settled), None)
+    return next((verdict for verdict in map(monitor.judge, flows) if verdict.converged), None)
 
 
 def test_a_geometric_approach_is_extrapolated():
@@ -37,20 +37,20 @@ def test_a_geometric_approach_is_extrapolated():
 
 
 @pytest.mark.parametrize("ratio", [0.3, 0.7, 0.9, 0.95])
-def test_a_slow_creep_is_not_taken_for_settled(mesh, ratio):
-    verdict = first_settled(mesh, (even_flow(mesh, 1 - 0.5 * ratio**step) for step in range(200)))
+def test_a_slow_creep_is_not_taken_for_converged(mesh, ratio):
+    verdict = first_converged(mesh, (even_flow(mesh, 1 - 0.5 * ratio**step) for step in range(200)))
     assert verdict.flow.speed.mean() == pytest.approx(1, abs=0.0101)
 
 
 @pytest.mark.parametrize("period", [2, 3.3, 5, 7.1, 12])
-def test_an_oscillation_settles_on_its_mean(mesh, period):
+def test_an_oscillation_converges_on_its_mean(mesh, period):
     flows = (even_flow(mesh, 1 + 0.1 * np.cos(2 * np.pi * step / period)) for step in range(100))
-    verdict = first_settled(mesh, flows)
+    verdict = first_converged(mesh, flows)
     assert verdict.windows > 1
     assert verdict.flow.speed.mean() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("fault", [{"lost": 98.0}, {"leaving": 0.998}])
-def test_a_steady_flow_whose_balance_is_open_never_settles(mesh, fault):
-    assert first_settled(mesh, [even_flow(mesh, 1)] * 5)
-    assert first_settled(mesh, [even_flow(mesh, 1, **fault)] * 30) is None
+def test_a_steady_flow_whose_balance_is_open_never_converges(mesh, fault):
+    assert first_converged(mesh, [even_flow(mesh, 1)] * 5)
+    assert first_converged(mesh, [even_flow(mesh, 1, **fault)] * 30) is None

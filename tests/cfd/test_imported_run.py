@@ -12,7 +12,7 @@ from drysim import InputError
 from drysim.cfd.imported_run import import_results
 from drysim.cfd.openfoam import installation
 from drysim.cfd.openfoam.programs import run_program
-from drysim.report.cfd import import_page as import_report
+from drysim.report.cfd import run_page
 
 FLUENT = "x-coordinate y-coordinate z-coordinate temperature velocity-magnitude"
 
@@ -25,7 +25,7 @@ def solved(small_dryer, tmp_path_factory):
 @pytest.fixture
 def imported(small_dryer, tmp_path, monkeypatch):
     """With no report, which takes most of the time. The commands' tests write one."""
-    monkeypatch.setattr(import_report, "write_import_report", lambda *_: None)
+    monkeypatch.setattr(run_page, "write_run_report", lambda *_: None)
     return lambda source, **options: import_results(
         source, small_dryer, tmp_path / "out", **options
     )

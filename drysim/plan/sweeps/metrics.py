@@ -1,4 +1,4 @@
-"""The figures by which designs are judged."""
+"""The metrics by which designs are judged. Files and summaries call them figures."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,23 +11,23 @@ from drysim.chamber.conditions import SECONDS_PER_HOUR
 
 
 @dataclass(frozen=True)
-class Figure:
+class Metric:
     label: str
     units: str
     more_is_better: bool = False
 
 
-FIGURES = {
-    "tray_speed_cv": Figure("Speed variation between trays", "1"),
-    "zone_speed_cv": Figure("Speed variation between zones", "1"),
-    "slowest_tray_m_s": Figure("Slowest tray", "m/s", more_is_better=True),
-    "mean_speed_m_s": Figure("Mean speed", "m/s", more_is_better=True),
-    "temperature_spread_k": Figure("Warmest less coolest zone", "K"),
-    "fan_air_power_w": Figure("Fans' air power", "W"),
-    "time_to_target_h": Figure("Drying time", "h"),
-    "energy_to_target_kwh": Figure("Energy", "kWh"),
-    "unevenness_wb": Figure("Spread of moisture", "1"),
-    "max_product_temperature_c": Figure("Hottest product", "C"),
+METRICS = {
+    "tray_speed_cv": Metric("Speed variation between trays", "1"),
+    "zone_speed_cv": Metric("Speed variation between zones", "1"),
+    "slowest_tray_m_s": Metric("Slowest tray", "m/s", more_is_better=True),
+    "mean_speed_m_s": Metric("Mean speed", "m/s", more_is_better=True),
+    "temperature_spread_k": Metric("Warmest less coolest zone", "K"),
+    "fan_air_power_w": Metric("Fans' air power", "W"),
+    "time_to_target_h": Metric("Drying time", "h"),
+    "energy_to_target_kwh": Metric("Energy", "kWh"),
+    "unevenness_wb": Metric("Spread of moisture", "1"),
+    "max_product_temperature_c": Metric("Hottest product", "C"),
 }
 OBJECTIVES = {
     "evenness": "tray_speed_cv",
@@ -57,9 +57,6 @@ def fan_air_power(chamber: Chamber, flows_m3_h: dict[str, float]) -> float:
     for name, fan in chamber.fans.items():
         flow, pressure = max(flows_m3_h[f"fans.{name}"], 0), fan.pressure_pa
         if pressure is None:
-            flows, pressures = list(fan.curve_flow_m3_h or ()), list(fan.curve_pressure_pa or ())
-            per_pascal = (flows[-1] - flows[-2]) / (pressures[-2] - pressures[-1])
-            free_flow = flows[-1] + pressures[-1] * per_pascal
-            pressure = float(np.interp(flow, [*flows, free_flow], [*pressures, 0]))
+            pressure = float(np.interp(flow, *fan.curve()))
         power += pressure * flow / SECONDS_PER_HOUR
     return power

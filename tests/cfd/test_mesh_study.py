@@ -40,7 +40,7 @@ def test_the_bands_hold_poiseuilles_speed_and_finished_runs_are_reused(
     assert again["figures"] == study.summary["figures"]
 
 
-def test_a_mesh_that_does_not_settle_gets_no_index_and_says_so(chamber_file, tmp_path, cli):
+def test_a_mesh_that_does_not_converge_gets_no_index_and_says_so(chamber_file, tmp_path, cli):
     trays = "trays.rack = {x_mm = [-50, 50], heights_mm = [8]}\nzones.sample_height_mm = 6"
     file = chamber_file(f"{CHANNEL}solver.max_iterations = 5\n{trays}", extends=None)
     with pytest.warns(NotConvergedWarning, match="coarse mesh did NOT CONVERGE"):

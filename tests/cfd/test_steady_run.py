@@ -131,7 +131,7 @@ def test_awkward_paths_and_names_stay_text(chamber_file, tmp_path, cli):
     assert cli("cfd", "export", out, "--out", out / "air.xdmf").returncode == 0
 
 
-def test_a_run_that_does_not_settle_says_so_everywhere(chamber_file, tmp_path, cli):
+def test_a_run_that_does_not_converge_says_so_everywhere(chamber_file, tmp_path, cli):
     file = chamber_file("solver.max_iterations = 10")
     with pytest.warns(NotConvergedWarning):
         run = drysim.cfd.run(file, tmp_path / "run")
@@ -209,7 +209,7 @@ def test_two_ranks_give_the_serial_answer_and_a_whole_case(builtin_run, tmp_path
     )
 
 
-def test_the_manuals_once_through_dryer_settles_at_the_first_try(chamber_file, tmp_path):
+def test_the_manuals_once_through_dryer_converges_at_the_first_try(chamber_file, tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "chamber-file.md").read_text()
     file = chamber_file(manual.split("```toml")[1].split("```")[0], extends=None)
     summary = drysim.cfd.run(file, tmp_path / "run", mesh="coarse").summary

@@ -12,8 +12,8 @@ import xarray as xr
 import drysim
 from drysim import InputError
 from drysim.cfd.openfoam.numerics import Numerics
-from drysim.errors import SolverError
-from drysim.plan.sweeps.figures import fan_air_power
+from drysim.errors import ConvergenceError, OutputError, SolverError
+from drysim.plan.sweeps.metrics import fan_air_power
 
 PRESSURE = "fans.main.pressure_pa"
 GRID = {PRESSURE: [5, 20, -1, 10]}
@@ -135,7 +135,7 @@ def test_a_killed_worker_changes_no_result_and_takes_its_openfoam_along(
     first, small_dryer, tmp_path
 ):
     pytest.importorskip("distributed")
-    from benchmarks.cfd_sweep import kill_while_solving, lives_on, own_cluster
+    from tests.support.dask_workers import kill_while_solving, lives_on, own_cluster
 
     solvers = []
     with own_cluster(tmp_path) as (address, workers):
@@ -169,3 +169,22 @@ def test_the_showcase_halves_the_variation_with_no_more_power_and_no_slower_tray
     powers = [fan_air_power(run.chamber, run.summary["fan_flows_m3_h"]) for run in runs]
     assert len(now) == 12 and now.std() / now.mean() < was.std() / was.mean() / 2
     assert now.min() > was.min() and powers[1] < powers[0]
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (ConvergenceError("In any words."), "ok"),
+        (SolverError("It was killed."), "failed"),
+        (OutputError("There is no room."), "failed"),
+    ],
+)
+def test_only_a_batch_that_would_fail_again_is_stored(error, status, again, monkeypatch):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr("drysim.plan.sweeps.recipe.Recipe.dried_in", fail)
+    batch = {"load": {"material": "apple", "mass_kg": 0.2}, "stage": {"hours": 24}}
+    found = again(vary={PRESSURE: [10]}, batch=batch)
+    assert found.summary["counts"] == {status: 2}
+    assert found.data["time_to_target_h"].isnull().all()
