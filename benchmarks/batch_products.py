@@ -38,6 +38,7 @@ def rigid(shape):
     return Material(
         name="rigid",
         curve={"model": "newton", "parameters": {"k": 1}, "time_scale_s": 7200},
+        test_air={"temperature_c": 60},
         piece={"shape": shape, "thickness_mm": 6, "initial_moisture_wb": 0.5, "shrinkage": 0},
         diffusion={"activation_energy_kj_mol": 0},
     )

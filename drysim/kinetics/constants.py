@@ -62,6 +62,7 @@ class Constant(Table):
             drawn = middle + z * (high - middle if z > 0 else middle - low)
         else:
             drawn = rng.triangular(low, middle, high)
+        least = max(least, 0) if self.low >= 0 else least  # An effect keeps its sign.
         return float(np.clip(np.exp(drawn) if in_logs else drawn, least, most))
 
 
@@ -160,7 +161,7 @@ class ThinLayer(Formula):
         return get_model(self.model)
 
     def _fault(self, values: Array) -> str:
-        return " and ".join(self.function.faults(values))
+        return " and ".join(self.function._faults(values))
 
     def ratio(self, time: ArrayLike) -> Array:
         """(M - Me) / (M0 - Me) after `time` [s] in the test air."""

@@ -1,7 +1,7 @@
-"""Effective diffusivity from Fick's second law, and its activation energy."""
+"""Effective diffusivity from Fick's second law."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 from scipy.special import jn_zeros
 
 from drysim.arrays import Array
-from drysim.errors import InputError, suggest
-from drysim.kinetics import uncertainty
+from drysim.checks import check_choice, check_number, check_numbers
+from drysim.errors import InputError
 from drysim.kinetics.constants import DIMENSIONS
-from drysim.kinetics.fitting import Data, Estimate, Fit, fit_data
+from drysim.kinetics.data import Data
+from drysim.kinetics.fitted_model import Fit
+from drysim.kinetics.fitting import fit_data
 from drysim.kinetics.model import Model
-from drysim.physics.rate_law import GAS_CONSTANT
+from drysim.kinetics.uncertainty import Estimate, log_interval
+from drysim.physics.rate_law import check_condition
 
 _TERMS = 36
 _SHORT_TIME = 0.002  # Below this Fourier number the series needs more terms than the expansion.
@@ -23,20 +26,44 @@ _LOWEST_LOGGED_RATIO = 0.01  # Below it the logarithm is mostly weighing noise.
 
 @cache
 def _roots(shape: str) -> Array:
-    if shape not in DIMENSIONS:
-        raise InputError(f"There is no shape '{shape}'. {suggest(shape, DIMENSIONS)}")
     if shape == "cylinder":
         return jn_zeros(0, _TERMS)
     return np.pi * (np.arange(1, _TERMS + 1) - (0.5 if shape == "slab" else 0))
 
 
 def fick_series(fourier: ArrayLike, shape: str = "slab") -> Array:
-    """Mean moisture ratio of a piece whose surface is at equilibrium (Crank's solutions).
+    """Crank's series: the mean moisture ratio of a piece whose surface is at equilibrium.
 
-    `fourier` is D t / L^2, where L is the half-thickness or the radius.
+    MR = sum of 2 d / b^2 * exp(-b^2 Fo). For a slab, d = 1 and b = (i - 1/2) pi; for a cylinder,
+    d = 2 and b are the zeros of J0; for a sphere, d = 3 and b = i pi.
+
+    Parameters
+    ----------
+    fourier : array_like
+        Fo = D t / L^2, where L is the half-thickness or the radius [-].
+    shape : {"slab", "cylinder", "sphere"}, optional
+        Of the piece. The slab and the cylinder have no edges.
+
+    Returns
+    -------
+    ndarray
+        The moisture ratio [-].
+
+    References
+    ----------
+    .. [1] Crank (1975), The Mathematics of Diffusion, 2nd ed., Clarendon Press. Second hand, from
+       the reference list of an open-source process simulator.
+
+    Examples
+    --------
+    >>> fick_series([0, 0.1, 1]).round(3)
+    array([1.   , 0.643, 0.069])
     """
+    return _series(check_numbers("fourier", fourier, 0), check_choice("shape", shape, DIMENSIONS))
+
+
+def _series(number: Array, shape: str) -> Array:
     squares, dimensions = _roots(shape) ** 2, DIMENSIONS[shape]
-    number = np.asarray(fourier, dtype=float)
     series = np.exp(-number[..., None] * squares) @ (2 * dimensions / squares)
     early = 1 - 2 * dimensions * np.sqrt(number / np.pi) + math.comb(dimensions, 2) * number
     if shape == "cylinder":
@@ -47,9 +74,8 @@ def fick_series(fourier: ArrayLike, shape: str = "slab") -> Array:
 @cache
 def series_model(shape: str) -> Model:
     """The series as a model whose one parameter, k, is D / L^2."""
-    _roots(shape)
     return Model(
-        lambda t, k: fick_series(k * t, shape),
+        lambda t, k: _series(k * t, shape),
         name=f"fick-{shape}",
         starts={"k": np.geomspace(1e-5, 3, 14).tolist()},
     )
@@ -57,17 +83,9 @@ def series_model(shape: str) -> Model:
 
 def diffusion_length(thickness: float, shape: str, faces: int) -> float:
     """L [m]: how far water travels. A cylinder's or a sphere's thickness is its diameter."""
-    if not 0 < thickness < math.inf:
-        raise InputError(f"The thickness must be positive, not {thickness:g} m.")
     if faces not in (1, 2) or (faces == 1 and shape != "slab"):
         raise InputError("A slab dries from 1 or 2 faces; other shapes take no number of faces.")
     return thickness / faces
-
-
-def log_interval(value: float, variance: float) -> Estimate:
-    """A positive value with a 95 % interval that is even in its logarithm."""
-    factor = math.exp(min(uncertainty.Z95 * math.sqrt(variance / value**2), 50))
-    return Estimate(value, value / factor, value * factor)
 
 
 @dataclass(frozen=True)
@@ -79,6 +97,20 @@ class Diffusivity:
     fit: Fit
 
 
+def fit_diffusivity(data: Data, length: float, shape: str) -> Diffusivity:
+    """From time [s], and the `diffusion_length` [m]."""
+    # The series is taken to hold from time 0, so its start has no bias from the shape.
+    data = replace(data.thinned, late={i: replace(s, bias=0) for i, s in data.late.items()})
+    fit = fit_data(data, series_model(shape))
+    variance = fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2
+    series = log_interval(fit.parameters["k"] * length**2, variance)
+    ratio = data.scaled(data.values, {index: 1 / start for index, start in fit._starts.items()})
+    logged, slope = ratio > _LOWEST_LOGGED_RATIO, math.nan
+    if len(set(data.time[logged])) > 1:
+        slope = np.polyfit(data.time[logged], np.log(ratio[logged]), 1)[0]
+    return Diffusivity(series, float(-slope * length**2 / _roots(shape)[0] ** 2), fit)
+
+
 def effective_diffusivity(
     time: ArrayLike,
     moisture_ratio: ArrayLike,
@@ -88,47 +120,40 @@ def effective_diffusivity(
     faces: int = 2,
     replicate: ArrayLike | None = None,
     normalised: bool = False,
+    free_start: bool = False,
 ) -> Diffusivity:
-    """From time [s] and a piece's whole thickness or diameter [m]. A slab dries from `faces`."""
-    model, area = series_model(shape), diffusion_length(thickness, shape, faces) ** 2
-    data = Data.of(time, moisture_ratio, replicate).thinned
-    fit = fit_data(data, model, normalised=normalised)
-    factor = area / fit.time_scale
-    series = log_interval(fit.parameters["k"] * area, fit.uncertainty.covariance[0, 0] * factor**2)
-    logged = data.values > _LOWEST_LOGGED_RATIO
-    slope = math.nan
-    if len(set(data.time[logged])) > 1:
-        slope = np.polyfit(data.time[logged], np.log(data.values[logged]), 1)[0]
-    return Diffusivity(series, float(-slope * area / _roots(shape)[0] ** 2), fit)
+    """Fit Fick's second law, with a constant diffusivity and no shrinkage, to a drying curve.
 
+    Parameters
+    ----------
+    time : array_like
+        Since the start of drying [s].
+    moisture_ratio : array_like
+        At each time [-].
+    thickness : float
+        The whole thickness of a slab, or a cylinder's or a sphere's diameter [m].
+    shape : {"slab", "cylinder", "sphere"}, optional
+        Of the piece.
+    faces : {1, 2}, optional
+        How many of a slab's faces dry.
+    replicate : array_like, optional
+        For each point, a label of its sample [-].
+    normalised, free_start : bool, optional
+        As for `fit`.
 
-@dataclass(frozen=True)
-class Arrhenius:
-    """rate = pre_exponential * exp(-energy / (R T)), with energy in J/mol."""
+    Returns
+    -------
+    Diffusivity
+        `series`, by `fick_series`, with `value`, `low` and `high` [m2/s]; `slope`, by a straight
+        line through ln MR [m2/s]; and the series' `fit`.
 
-    energy: Estimate
-    pre_exponential: float
-    r2: float
-
-    def predict(self, temperature: ArrayLike) -> Array:
-        coldness = 1 / (GAS_CONSTANT * np.asarray(temperature, dtype=float))
-        return self.pre_exponential * np.exp(-self.energy.value * coldness)
-
-
-def activation_energy(temperature: ArrayLike, rate: ArrayLike) -> Arrhenius:
-    """Regress ln(rate or diffusivity) on 1 / T [K]. Two points give no interval (NaN)."""
-    kelvin, rates = np.asarray(temperature, dtype=float), np.asarray(rate, dtype=float)
-    if kelvin.ndim != 1 or kelvin.shape != rates.shape or len(set(kelvin)) < 2:
-        raise InputError("Give one rate for each temperature, at two or more temperatures.")
-    if not (np.all(kelvin > 200) and np.all(rates > 0)):
-        raise InputError("Temperatures must be in kelvin, and rates must be positive.")
-    design = np.column_stack([np.ones(len(kelvin)), -1 / (GAS_CONSTANT * kelvin)])
-    logs = np.log(rates)
-    intercept, energy = np.linalg.lstsq(design, logs)[0].tolist()
-    residuals = logs - design @ [intercept, energy]
-    reach = math.nan
-    if len(kelvin) > 2:
-        variance = uncertainty.independent(design, residuals).covariance[1, 1]
-        reach = uncertainty.Z95 * math.sqrt(variance)
-    r2 = float(1 - residuals.var() / logs.var()) if logs.var() else math.nan
-    return Arrhenius(Estimate(energy, energy - reach, energy + reach), math.exp(intercept), r2)
+    Examples
+    --------
+    >>> found = effective_diffusivity([0, 1800, 3600, 7200], [1, 0.52, 0.33, 0.14], 0.004)
+    >>> f"{found.series.value:.0e}"
+    '4e-10'
+    """
+    shape = check_choice("shape", shape, DIMENSIONS)
+    thickness = check_number("thickness", check_condition("thickness", thickness))
+    data = Data.of(time, moisture_ratio, replicate, normalised, free_start)
+    return fit_diffusivity(data, diffusion_length(thickness, shape, faces), shape)

@@ -1,17 +1,20 @@
 """A material from a fit across conditions: fitted where the data speak, assumed elsewhere."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from drysim.io.toml import validate
-from drysim.kinetics.condition_fit import ConditionFit, fit_conditions
+from drysim.kinetics.condition_fit import ConditionFit, objection, refit
 from drysim.kinetics.constants import Constant, Isotherm, Section, assumed
-from drysim.kinetics.curves import Curve
-from drysim.kinetics.diffusion import diffusion_length, log_interval, series_model
-from drysim.kinetics.fitting import Estimate, FitError
-from drysim.kinetics.material import Diffusion, Material, Piece, Rate
+from drysim.kinetics.curves import Curve, with_starts
+from drysim.kinetics.diffusion import diffusion_length, series_model
+from drysim.kinetics.fitting import FitError
+from drysim.kinetics.material import Material
+from drysim.kinetics.sections import Diffusion, Piece, Rate
+from drysim.kinetics.uncertainty import Estimate, log_interval, spanning
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import wet_basis
 from drysim.physics.rate_law import CONDITIONS
@@ -30,9 +33,17 @@ def _constant(
     return {"value": value, "low": low, "high": high, "basis": basis}
 
 
-def _effect(fit: ConditionFit, name: str) -> dict[str, Any]:
-    condition, basis = CONDITIONS[name], "fitted" if name in fit.fitted else "assumed"
-    return _constant(Rate, condition.effect_key, fit.effect(name), basis, condition.effect_scale)
+def _effect(fit: ConditionFit, name: str, estimate: Estimate | None = None) -> dict[str, Any]:
+    condition, estimate = CONDITIONS[name], estimate or fit.effect(name)
+    if reason := fit.assumed.get(name) or objection(name, estimate):
+        return dict(assumed(*condition.assumed_effect, reason))
+    estimate = replace(estimate, low=max(estimate.low, 0))
+    effect = _constant(Rate, condition.effect_key, estimate, "fitted", condition.effect_scale)
+    return effect | {"source": _source(fit)}
+
+
+def _source(fit: ConditionFit) -> str:
+    return f"interval from {fit.uncertainty.method}"
 
 
 def _heated_room_air(temperature: float) -> Constant:
@@ -41,31 +52,37 @@ def _heated_room_air(temperature: float) -> Constant:
     return assumed(percent, _rounded(percent / 2), _rounded(1.6 * percent), "Heated room air")
 
 
-def _initial_moisture(curves: Sequence[Curve], measured: bool) -> dict[str, Any] | None:
+def _initial_moisture(
+    curves: Sequence[Curve], measured: bool, starts: Sequence[Estimate]
+) -> dict[str, Any] | None:
     known = [curve.initial_moisture_db for curve in curves if curve.initial_moisture_db]
     if not known:
         return None
-    dry = np.array([np.mean(known), min(known), max(known)])
+    dry, basis = np.array([np.mean(known), min(known), max(known)]), "given"
     if not measured:
-        dry *= [1, 0.5, 2]
-    wet = Estimate(*wet_basis(dry))
-    return _constant(Piece, "initial_moisture_wb", wet, "given" if measured else "assumed")
+        dry, basis = dry * [1, 0.5, 2], "assumed"
+    elif any(curve.free_start and not curve.dry_mass_from_start for curve in curves):
+        ends = [end / start.value for start in starts for end in (start.low, start.high)]
+        dry, basis = dry * [1, min(ends, default=1), max(ends, default=1)], "fitted"
+    return _constant(Piece, "initial_moisture_wb", Estimate(*wet_basis(dry)), basis)
 
 
-def _diffusion(curves: Sequence[Curve], piece: Piece) -> dict[str, Any]:
+def _diffusion(across: ConditionFit, piece: Piece) -> dict[str, Any]:
     try:
-        fit = fit_conditions(curves, [series_model(piece.shape)])
+        fit = refit(across, series_model(piece.shape))
     except FitError:
         return {}
-    rate = log_interval(fit.scaled[0], fit.uncertainty.covariance[0, 0])
+    rate = log_interval(fit.scaled[0], fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2)
     area = diffusion_length(1e-3 * piece.thickness_mm.value, piece.shape, piece.faces) ** 2
     diffusivity = _constant(Diffusion, "diffusivity_m2_s", rate, "fitted", fit.time_scale / area)
+    diffusivity["source"] = _source(fit)
     if piece.thickness_mm.basis == "assumed":
-        diffusivity["source"] = "For the assumed thickness; it goes as the thickness squared"
-    return {
-        "diffusivity_m2_s": diffusivity,
-        "activation_energy_kj_mol": _effect(fit, "temperature"),
-    }
+        diffusivity["source"] += "; for the assumed thickness, as whose square it goes"
+    energy = _effect(fit, "temperature")
+    if not fit.uncertainty.replicates:
+        both = spanning(fit.effects["temperature"], across.effect("temperature"))
+        energy = _effect(across, "temperature", both)
+    return {"diffusivity_m2_s": diffusivity, "activation_energy_kj_mol": energy}
 
 
 def material_from(
@@ -75,8 +92,10 @@ def material_from(
     piece: Mapping[str, Any],
     isotherm: Isotherm | None = None,
     moisture_measured: bool = True,
+    starts: Sequence[Estimate] = (),
 ) -> Material:
-    """`piece` holds keys of a material's [piece] table that the user gave."""
+    """`piece` holds what the user gave of [piece], and `starts` the treatments' fitted starts."""
+    curves = with_starts(curves, fit._starts)
     tested = {
         CONDITIONS[name].key: _rounded(CONDITIONS[name].shown(value))
         for name, value in fit.reference.items()
@@ -84,7 +103,7 @@ def material_from(
     piece = dict(piece)
     if "thickness_mm" in tested:
         piece["thickness_mm"] = tested.pop("thickness_mm")
-    if moisture := _initial_moisture(curves, moisture_measured):
+    if moisture := _initial_moisture(curves, moisture_measured, starts):
         piece["initial_moisture_wb"] = moisture
     if "density_kg_m3" in piece and "bulk_density_kg_m3" not in piece:
         piece["bulk_density_kg_m3"] = assumed(
@@ -115,13 +134,14 @@ def material_from(
             "parameters": dict(zip(fit.model.parameters, fit.scaled.tolist(), strict=True)),
             "covariance": [[_rounded(x) for x in row] for row in (covariance + covariance.T) / 2],
             "basis": "fitted",
+            "source": _source(fit),
             "time_scale_s": fit.time_scale,
             "equilibrium_moisture_db": _rounded(float(np.mean(equilibria))),
         },
         "test_air": air,
         "piece": checked_piece,
         "rate": {condition.effect_key: _effect(fit, key) for key, condition in CONDITIONS.items()},
-        "diffusion": _diffusion(curves, checked_piece),
+        "diffusion": _diffusion(fit, checked_piece),
         "valid_range": valid,
         **({"isotherm": isotherm} if isotherm else {}),
     }

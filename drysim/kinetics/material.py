@@ -4,34 +4,26 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from drysim.arrays import Array
+from drysim.checks import check_integer, check_number, check_numbers, check_type
 from drysim.errors import InputError, suggest
 from drysim.io.output import FileKind
 from drysim.io.toml import Table, read_toml, validate
-from drysim.kinetics.constants import (
-    Constant,
-    Formula,
-    Isotherm,
-    Limits,
-    Lower,
-    Section,
-    ThinLayer,
-    assumed,
-)
+from drysim.kinetics.constants import Constant, Formula, Isotherm, Section, ThinLayer
+from drysim.kinetics.sections import Air, Diffusion, Piece, Rate, ValidRange
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import dry_basis
-from drysim.physics.rate_law import CONDITIONS, GAS_CONSTANT
+from drysim.physics.rate_law import CONDITIONS, check_condition, given_conditions
 
 FORMAT_VERSION = 1
 _FILE = FileKind("a material", signature=rb"\A# A drysim material\.")
 _BUILT_IN = Path(__file__).with_name("materials")
-_EFFECTS = {name: assumed(*condition.assumed_effect) for name, condition in CONDITIONS.items()}
 _GENERIC_ISOTHERM = Isotherm(
     model="oswin",
     parameters={"a": 0.13, "n": 0.6},
@@ -40,79 +32,48 @@ _GENERIC_ISOTHERM = Isotherm(
 )
 
 
-class Air(Section):
-    """The air in which the curve was measured."""
-
-    temperature_c: Annotated[Constant, Limits(-20, 300)] = assumed(60, 40, 80)
-    speed_m_s: Annotated[Constant, Limits(0, 50)] = assumed(1, 0.3, 2.5)
-    humidity_pct: Annotated[Constant, Limits(0, 99.5)] = assumed(10, 3, 25)
-
-
-class Piece(Section):
-    """A fresh piece. Its thickness is a cylinder's or a sphere's diameter."""
-
-    shape: Annotated[Literal["slab", "cylinder", "sphere"], Lower] = "slab"
-    faces: Literal[1, 2] = 2
-    thickness_mm: Annotated[Constant, Limits(0.01, 500)] = assumed(5, 2, 10)
-    initial_moisture_wb: Annotated[Constant, Limits(0.001, 0.995)] = assumed(0.8, 0.6, 0.9)
-    density_kg_m3: Annotated[Constant, Limits(10, 3000)] = assumed(1000, 750, 1150)
-    bulk_density_kg_m3: Annotated[Constant, Limits(5, 3000)] = assumed(550, 300, 750)
-    dry_specific_heat_j_kg_k: Annotated[Constant, Limits(500, 4200)] = assumed(1600, 1300, 2000)
-    shrinkage: Annotated[Constant, Limits(0, 1)] = assumed(0.75, 0.4, 1)
-    """The volume lost for each volume of water removed."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.bulk_density_kg_m3.value > self.density_kg_m3.value:
-            raise ValueError("bulk_density_kg_m3 cannot be above the density_kg_m3 of one piece.")
-        return self
-
-
-class Rate(Section):
-    """How the rate of the curve scales: see `drysim.kinetics.conditions`."""
-
-    factor: Annotated[Constant, Limits(0.01, 100)] = assumed(1, 0.8, 1.25, "From lot to lot")
-    activation_energy_kj_mol: Annotated[Constant, Limits(-200, 300)] = _EFFECTS["temperature"]
-    thickness_exponent: Annotated[Constant, Limits(-10, 10)] = _EFFECTS["thickness"]
-    speed_exponent: Annotated[Constant, Limits(-10, 10)] = _EFFECTS["speed"]
-    humidity_exponent: Annotated[Constant, Limits(-20, 20)] = _EFFECTS["humidity"]
-    depth_exponent: Annotated[Constant | None, Limits(0, 3)] = None
-    """In a bed of n layers the rate is n to minus this power. Without it, one layer is the most."""
-
-
-class Diffusion(Section):
-    """Effective diffusivity at the test temperature, with the surface taken as at equilibrium."""
-
-    diffusivity_m2_s: Annotated[Constant, Limits(1e-16, 1e-4)] = assumed(5e-10, 1e-10, 2.5e-9)
-    activation_energy_kj_mol: Annotated[Constant, Limits(-200, 300)] = _EFFECTS["temperature"]
-
-
-class ValidRange(Table):
-    """What the data behind the material span. A condition that is left out is not known."""
-
-    temperature_c: tuple[float, float] | None = None
-    thickness_mm: tuple[float, float] | None = None
-    speed_m_s: tuple[float, float] | None = None
-    humidity_pct: tuple[float, float] | None = None
-    moisture_ratio: tuple[float, float] | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if reversed_ := [name for name, span in self if span and span[0] > span[1]]:
-            raise ValueError(f"{reversed_[0]} must be [lowest, highest].")
-        return self
-
-
-def _in_si(section: str, key: str, scale: float = 1.0, offset: float = 0.0) -> Any:
+def _in_si(section: str, key: str, scale: float = 1.0) -> Any:
     def value(material: "Material") -> float | None:
         constant = getattr(getattr(material, section), key)
-        return None if constant is None else constant.value * scale + offset
+        return None if constant is None else constant.value * scale
 
     return property(value, doc=f"`{section}.{key}` in SI units.")
 
 
 class Material(Table):
-    """The tables of a material file, and on top of them its values and laws in SI units."""
+    """A food's drying curve and constants: the tables of a material file, and its laws in SI.
+
+    `load_material` and `analyse` return one. Each constant has `value`, `low`, `high`, `basis` and
+    `source`. A table that is left out is assumed.
+
+    Parameters
+    ----------
+    format_version : int, optional
+        Of the file.
+    name, description : str
+        For reports; only the name is required.
+    curve : dict
+        The thin-layer model in the test air: `model`, `parameters` and `time_scale_s`.
+    test_air : dict, optional
+        The air of that curve. Without its `temperature_c`, the material cannot be simulated.
+    piece : dict, optional
+        Shape, size, initial moisture and densities.
+    rate : dict, optional
+        The effect of each condition on the rate constant.
+    diffusion : dict, optional
+        Effective diffusivity at the test temperature, and its activation energy.
+    isotherm : dict, optional
+        The sorption isotherm: `model` and `parameters`.
+    valid_range : dict, optional
+        What the data span.
+
+    Examples
+    --------
+    >>> curve = {"model": "newton", "parameters": {"k": 1}, "time_scale_s": 7200}
+    >>> pear = Material(name="pear", curve=curve, test_air={"temperature_c": 50})
+    >>> pear.moisture_ratio([0, 7200], temperature=333.15).round(2)
+    array([1.  , 0.25])
+    """
 
     format_version: int = FORMAT_VERSION
     name: str = Field(min_length=1)
@@ -125,7 +86,6 @@ class Material(Table):
     isotherm: Isotherm = _GENERIC_ISOTHERM
     valid_range: ValidRange = ValidRange()
 
-    test_temperature: ClassVar[float] = _in_si("test_air", "temperature_c", offset=ZERO_CELSIUS)
     test_speed: ClassVar[float] = _in_si("test_air", "speed_m_s")
     test_humidity: ClassVar[float] = _in_si("test_air", "humidity_pct", 1e-2)
     thickness: ClassVar[float] = _in_si("piece", "thickness_mm", 1e-3)
@@ -146,38 +106,149 @@ class Material(Table):
 
     @property
     def initial_moisture_db(self) -> float:
+        """Water over dry matter in a fresh piece [kg/kg]."""
         return dry_basis(self.initial_moisture_wb)
 
-    def rate_factor(self, **conditions: ArrayLike) -> Array:
-        """How much faster than `curve` it dries at any of `temperature` [K], `thickness` [m],
-        `speed` [m/s] and `humidity` [0..1]. The others stay as in the test."""
+    @property
+    def test_temperature(self) -> float:
+        """Of the air in which the curve holds [K]. An `InputError` if it is only assumed."""
+        self.check_simulable()
+        return self.test_air.temperature_c.value + ZERO_CELSIUS
+
+    def check_simulable(self) -> None:
+        """Refuse a material whose test temperature is unknown.
+
+        Raises
+        ------
+        InputError
+            Which says how to give it.
+        """
+        if self.test_air.temperature_c.basis == "assumed":
+            raise InputError(
+                f"The material '{self.name}' cannot be simulated: the air temperature of its "
+                "drying test is unknown. In its file, under [test_air], make that line read "
+                "temperature_c = 50, with your test's value; or fit again with --temperature-c. "
+                "In Python, use material.tested_at(kelvin)."
+            )
+
+    def tested_at(self, temperature: float) -> Self:
+        """State the air temperature of the test that the curve is from.
+
+        Parameters
+        ----------
+        temperature : float
+            Of the test's air [K].
+
+        Returns
+        -------
+        Material
+            A copy that can be simulated.
+        """
+        kelvin = check_number("temperature", check_condition("temperature", temperature))
+        air = dict(self.test_air) | {"temperature_c": round(kelvin - ZERO_CELSIUS, 9)}
+        return self.model_copy(update={"test_air": validate(Air, air, self.name)})
+
+    def rate_factor(
+        self,
+        *,
+        temperature: ArrayLike | None = None,
+        thickness: ArrayLike | None = None,
+        speed: ArrayLike | None = None,
+        humidity: ArrayLike | None = None,
+    ) -> Array:
+        """The multiplier of the rate constant: how much faster than `curve` the material dries.
+
+        Parameters
+        ----------
+        temperature, thickness, speed, humidity : array_like, optional
+            In [K], [m], [m/s] and [0 to 1]. One that is left out stays as in the test.
+
+        Returns
+        -------
+        ndarray
+            The multiplier, with `rate.factor` [-].
+        """
         log_rate = np.asarray(math.log(self.rate.factor.value))
-        for name, value in conditions.items():
-            condition = CONDITIONS[_condition_name(name)]
+        for name, value in given_conditions(temperature, thickness, speed, humidity).items():
+            condition = CONDITIONS[name]
             tested = self.thickness if name == "thickness" else getattr(self, f"test_{name}")
-            change = condition.change(value, tested)
             effect = getattr(self.rate, condition.effect_key).value * condition.effect_scale
-            log_rate = log_rate + effect * change
+            log_rate = log_rate + effect * condition.change(value, tested)
         return np.exp(log_rate)
 
-    def moisture_ratio(self, time: ArrayLike, **conditions: ArrayLike) -> Array:
-        """M / M0 of a single layer after `time` [s] in plentiful, steady air."""
-        floor = self.curve.equilibrium_moisture_db / self.initial_moisture_db
-        return floor + (1 - floor) * self.curve.ratio(
-            np.multiply(self.rate_factor(**conditions), time)
+    def moisture_ratio(
+        self,
+        time: ArrayLike,
+        *,
+        temperature: ArrayLike | None = None,
+        thickness: ArrayLike | None = None,
+        speed: ArrayLike | None = None,
+        humidity: ArrayLike | None = None,
+    ) -> Array:
+        """The drying curve of a single layer in plentiful, steady air.
+
+        Parameters
+        ----------
+        time : array_like
+            Since the start of drying [s].
+        temperature, thickness, speed, humidity : array_like, optional
+            In [K], [m], [m/s] and [0 to 1]. One that is left out stays as in the test.
+
+        Returns
+        -------
+        ndarray
+            M / M0 [-].
+        """
+        reduced_time = check_numbers("time", time, 0, unit="s") * self.rate_factor(
+            temperature=temperature, thickness=thickness, speed=speed, humidity=humidity
         )
+        floor = self.curve.equilibrium_moisture_db / self.initial_moisture_db
+        return floor + (1 - floor) * self.curve.ratio(reduced_time)
 
     def diffusivity(self, temperature: ArrayLike) -> Array:
-        """Effective diffusivity [m2/s] in air at `temperature` [K]."""
-        warming = (1 / self.test_temperature - 1 / np.asarray(temperature)) / GAS_CONSTANT
+        """The effective diffusivity, by Arrhenius' law.
+
+        Parameters
+        ----------
+        temperature : array_like
+            Of the air [K].
+
+        Returns
+        -------
+        ndarray
+            The effective diffusivity [m2/s].
+        """
+        kelvin = check_condition("temperature", temperature)
+        warming = CONDITIONS["temperature"].change(kelvin, self.test_temperature)
         energy = 1e3 * self.diffusion.activation_energy_kj_mol.value
         return self.diffusion.diffusivity_m2_s.value * np.exp(energy * warming)
 
-    def outside_range(self, **conditions: ArrayLike) -> list[str]:
-        """A sentence for each condition (SI, as for `rate_factor`) that leaves the valid range."""
+    def outside_range(
+        self,
+        *,
+        temperature: ArrayLike | None = None,
+        thickness: ArrayLike | None = None,
+        speed: ArrayLike | None = None,
+        humidity: ArrayLike | None = None,
+    ) -> list[str]:
+        """Say which conditions leave the range of the material's data.
+
+        Parameters
+        ----------
+        temperature, thickness, speed, humidity : array_like, optional
+            In [K], [m], [m/s] and [0 to 1].
+
+        Returns
+        -------
+        list of str
+            A sentence for each that does.
+        """
         found = []
-        for name, values in conditions.items():
-            condition = CONDITIONS[_condition_name(name)]
+        for name, values in zip(CONDITIONS, (temperature, thickness, speed, humidity), strict=True):
+            if values is None:
+                continue
+            values = check_numbers(name, values)  # No limits: simulated air may pass saturation.
+            condition = CONDITIONS[name]
             low, high = (condition.shown(float(end(values))) for end in (np.min, np.max))
             span = getattr(self.valid_range, condition.key)
             if span and (low < span[0] - 1e-6 or high > span[1] + 1e-6):
@@ -189,7 +260,13 @@ class Material(Table):
         return found
 
     def constants(self) -> Iterator[tuple[str, Constant | Formula]]:
-        """Every constant and formula under its key in the file. Each has `basis` and `source`."""
+        """Every constant and formula, to list what is assumed.
+
+        Yields
+        ------
+        tuple
+            Its key in the file, and the constant or formula, which has `basis` and `source`.
+        """
         for name, part in self:
             if isinstance(part, Formula):
                 yield name, part
@@ -197,11 +274,24 @@ class Material(Table):
                 yield from ((f"{name}.{key}", c) for key, c in part if isinstance(c, Constant))
 
     def samples(self, count: int, seed: int = 0) -> list["Material"]:
-        """Materials drawn from all of this one's uncertainty. A longer list extends a shorter."""
-        rng = np.random.default_rng(seed)
+        """Draw materials from all of this one's uncertainty.
+
+        Parameters
+        ----------
+        count : int
+            How many. A longer list extends a shorter.
+        seed : int, optional
+            Of the random numbers.
+
+        Returns
+        -------
+        list of Material
+            Each with one value for every constant and parameter.
+        """
+        rng = np.random.default_rng(check_integer("seed", seed))
         parts = {name: part for name, part in self if isinstance(part, Formula | Section)}
         drawn = []
-        for _ in range(count):
+        for _ in range(check_integer("count", count)):
             one: dict[str, Any] = {name: part.draw(rng) for name, part in parts.items()}
             piece = one["piece"]
             if piece.bulk_density_kg_m3.value > piece.density_kg_m3.value:
@@ -217,14 +307,15 @@ class Material(Table):
         return drawn
 
     def save(self, path: str | Path) -> None:
+        """Write a material file, with every constant written out.
+
+        Parameters
+        ----------
+        path : str or Path
+            The TOML file. Only one that drysim wrote, and that is unchanged, is replaced.
+        """
         with _FILE.writing(path) as draft:
             draft.write_text(_as_toml(self), encoding="utf-8")
-
-
-def _condition_name(name: str) -> str:
-    if name not in CONDITIONS:
-        raise InputError(f"There is no condition '{name}'. {suggest(name, CONDITIONS)}")
-    return name
 
 
 def _as_toml(material: Material) -> str:
@@ -252,7 +343,24 @@ def built_in_materials() -> list[str]:
 
 
 def load_material(name_or_path: "str | Path | Material") -> Material:
-    """A built-in material by name, or a material file."""
+    """Open a built-in material, or a material file.
+
+    Parameters
+    ----------
+    name_or_path : str, Path or Material
+        "apple", "mango", "potato", "tangerine-peel" or a TOML file. A `Material` passes through.
+
+    Returns
+    -------
+    Material
+        Checked. Loading runs no code from the file.
+
+    Examples
+    --------
+    >>> load_material("apple").moisture_ratio([0, 3600], temperature=323.15).round(1)
+    array([1. , 0.8])
+    """
+    check_type("A material", name_or_path, str | os.PathLike | Material)
     if isinstance(name_or_path, Material):
         return name_or_path
     path = Path(name_or_path)

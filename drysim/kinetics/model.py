@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
+from drysim.checks import check_choice
 from drysim.errors import InputError
 
 EQUILIBRIUM = "equilibrium"
@@ -20,15 +21,34 @@ _PROBE_VALUES = np.array([0.83, 0.37, 1.31, 2.57, 0.61, 1.13, 1.79, 0.47, 0.23])
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`function(time, a, b, ...)`, written with numpy so that its arguments broadcast.
+    """A model to fit: a function of time and parameters.
 
-    The function is all that is needed: which parameters are linear, and which power of time
-    each one carries, are found by evaluating it.
+    The function is all that is needed: which parameters are linear, and which power of time each
+    one carries, are found by evaluating it.
 
-    `starts` replaces the values searched for a parameter, in a time unit in which the curve makes
-    63 % of its change by t = 1. `interchangeable` names parameters whose terms can swap places.
-    `same_as` names the model that this one respells. `timed=False` is for a function of something
-    other than time.
+    Parameters
+    ----------
+    function : callable
+        `function(time, a, b, ...)`, written with numpy so that its arguments broadcast.
+    name, formula, source : str, optional
+        For tables and `help()`. The default name is the function's.
+    starts : dict, optional
+        Values to search for a parameter, in a unit of time in which the curve makes 63 % of its
+        change by t = 1.
+    interchangeable : tuple of str, optional
+        Parameters whose terms can swap places.
+    same_as : str, optional
+        The model that this one respells.
+    timed : bool, optional
+        False for a function of something other than time.
+    parameters : tuple of str, optional
+        Their names; by default, those in the function's signature.
+
+    Examples
+    --------
+    >>> hyperbola = Model(lambda t, k: 1 / (1 + k * t), name="hyperbola")
+    >>> hyperbola([0, 10], [0.1]), hyperbola.unit("k", "min")
+    (array([1. , 0.5]), '1/min')
     """
 
     function: Callable[..., Any]
@@ -42,6 +62,10 @@ class Model:
     parameters: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"A model is a name or a function, not {self.function!r:.60}.")
+        if self.source:
+            object.__setattr__(self, "__doc__", f"MR = {self.formula}\n\n{self.source}")
         if not self.name:
             name = getattr(self.function, "__name__", "custom").strip("<>").replace("_", "-")
             object.__setattr__(self, "name", name)
@@ -54,10 +78,26 @@ class Model:
             )
 
     def __call__(self, time: ArrayLike, values: Sequence[Any] | Array) -> Array:
+        """Evaluate the model.
+
+        Parameters
+        ----------
+        time : array_like
+            Since the start of drying [the parameters' unit of time].
+        values : sequence
+            The parameters, in order.
+
+        Returns
+        -------
+        ndarray
+            The moisture ratio [-].
+        """
+        if len(values) != len(self.parameters):
+            raise InputError(f"Give the values of {', '.join(self.parameters)}, in that order.")
         with np.errstate(all="ignore"):
             return self.function(np.asarray(time, dtype=float), *values)
 
-    def jacobian(self, time: Array, values: Array) -> Array:
+    def _jacobian(self, time: Array, values: Array) -> Array:
         """Derivatives by each parameter, of shape (times, parameters), by central differences."""
         steps = 1e-5 * np.maximum(np.abs(values), 1e-2)
         shifted = values + np.concatenate([np.diag(steps), -np.diag(steps)])
@@ -73,7 +113,7 @@ class Model:
     def _probe(self) -> Array:
         values = _PROBE_VALUES[: len(self.parameters)]
         try:
-            usable = bool(np.isfinite(self.jacobian(self._probe_time, values)).all())
+            usable = bool(np.isfinite(self._jacobian(self._probe_time, values)).all())
         except (TypeError, ValueError):
             usable = False
         if not usable:
@@ -105,12 +145,12 @@ class Model:
             return (0.0,) * len(values)
         # Euler's theorem: t df/dt is the sum over parameters of p * value * df/dvalue.
         later, earlier = (self(self._probe_time * (1 + step), values) for step in (1e-5, -1e-5))
-        terms = self.jacobian(self._probe_time, values) * values
+        terms = self._jacobian(self._probe_time, values) * values
         powers: list[float | str] = []
         for power in np.linalg.lstsq(terms, (later - earlier) / 2e-5)[0].tolist():
             exponent = np.flatnonzero(np.abs(values - power) < 2e-3)
             powers.append(self.parameters[exponent[0]] if exponent.size else round(power, 2) + 0.0)
-        rescaled = self(3 * self._probe_time, self._rescale(values, 3.0, powers))
+        rescaled = self(3 * self._probe_time, self._with_powers(values, 3.0, powers))
         if not np.allclose(rescaled, self(self._probe_time, values)):
             raise InputError(
                 f"Model '{self.name}' changes with the unit of time, or has a parameter too many. "
@@ -118,16 +158,31 @@ class Model:
             )
         return tuple(powers)
 
-    def _rescale(self, values: Array, scale: float, powers: Sequence[float | str]) -> Array:
+    def _with_powers(self, values: Array, scale: float, powers: Sequence[float | str]) -> Array:
         exponents = [values[self.parameters.index(p)] if isinstance(p, str) else p for p in powers]
         with np.errstate(all="ignore"):
             return values * scale ** -np.array(exponents)
 
-    def rescale(self, values: Array, scale: float) -> Array:
+    def _rescale(self, values: Array, scale: float) -> Array:
         """The parameters for time t, given those for time t / scale."""
-        return self._rescale(values, scale, self.time_powers)
+        return self._with_powers(values, scale, self.time_powers)
 
     def unit(self, parameter: str, time_unit: str) -> str:
+        """The unit of a parameter.
+
+        Parameters
+        ----------
+        parameter : str
+            Its name.
+        time_unit : str
+            Such as "min".
+
+        Returns
+        -------
+        str
+            Such as "1/min^n"; empty for a pure number.
+        """
+        parameter = check_choice("parameter", parameter, self.parameters)
         power = self.time_powers[self.parameters.index(parameter)]
         if isinstance(power, str):
             return f"1/{time_unit}^{power}"
@@ -141,7 +196,7 @@ class Model:
         """Whether the formula itself sets the ratio to 1 at time zero."""
         return any(abs(self(0.0, sign * self._probe) - 1) < 1e-12 for sign in (1, -1))
 
-    def faults(self, values: Array) -> dict[str, float]:
+    def _faults(self, values: Array) -> dict[str, float]:
         """How this fails to be a drying curve, and by when, in units of the drying time."""
         ratio = self(_ALL_TIMES, values)
         starts_wrong = not (abs(ratio[0] - 1) < 1e-9 and self.starts_at_one)
@@ -156,7 +211,7 @@ class Model:
             found[fault] = float(_ALL_TIMES[1 + index])
         return found
 
-    def with_equilibrium(self) -> "Model":
+    def _with_equilibrium(self) -> "Model":
         """The model for a mass ratio, which falls to an unknown equilibrium instead of to 0."""
 
         def mass_ratio(time: Array, *values: Any) -> Array:

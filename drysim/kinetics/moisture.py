@@ -2,50 +2,49 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.kinetics.curves import Curve
-from drysim.kinetics.ranking import fit_all
-from drysim.physics.moisture import dry_basis
+from drysim.kinetics.curves import Curve, with_starts
+from drysim.kinetics.data import Data
+from drysim.kinetics.diffusion import series_model
+from drysim.kinetics.fitting import PAGE_MARGIN, rank
+from drysim.physics.moisture import dry_basis, moisture_ratio
 
 _BELOW_DRY = -0.05  # A ratio may dip this far below zero by weighing noise alone.
 
 
-def _at_start(time: Array, values: Array) -> float:
-    """The value at time zero, extrapolated from the early points if it was not measured."""
-    if time[0] == 0:
-        return float(values[time == 0].mean())
-    early = slice(max(7, np.searchsorted(time, 0.25 * time[-1])))
-    if np.ptp(values[early]) == 0:
-        early = slice(None)
-    fits = fit_all(time[early], values[early] / values[0], ["henderson-pabis", "scaled-page"]).fits
-    best = next((fit for fit in fits if fit.identifiable), None)
+def _from_fitted_start(curve: Curve) -> Curve:
+    """A curve that is divided by its first weighing, as a ratio to its value at time 0."""
+    data = Data.of_curves([curve])
+    best = rank(data, ["page", "newton"], curve.is_mass_ratio).recommended
     if best is None:
-        raise InputError("it has no weighing at time 0, and too few to extrapolate one. Add it.")
-    return float(best.predict(0) * values[0])
+        raise InputError(
+            "it has no weighing at time 0, and the others do not determine one. Add it, or give "
+            "the dry mass and the initial moisture."
+        )
+    # Diffusion loses water as the root of time at first, which late weighings may not rule out.
+    for rival in rank(data, [series_model("slab")], curve.is_mass_ratio).fits:
+        if rival.usable and not rival.aicc > best.aicc + PAGE_MARGIN:
+            curve = replace(curve, start_bias=abs(np.log(rival._starts[0] / best._starts[0])))
+    note = f"{curve.name}: nothing was weighed at time 0, so the start is extrapolated."
+    return replace(with_starts([curve], best._starts)[0], notes=(*curve.notes, note))
 
 
-def as_moisture_ratio(raw: Curve, basis: str, known: Mapping[str, float]) -> Curve:
+def as_moisture_ratio(raw: Curve, basis: Any, known: Mapping[str, float]) -> Curve:
     """Convert a curve that still holds masses [kg], moisture contents or ratios.
 
     `known` holds any of tare, dry_mass, initial_db, initial_wb and equilibrium_db.
     """
-    values, notes = raw.moisture_ratio, []
-    initial = known.get("initial_db")
-    if "initial_wb" in known:
-        initial = float(dry_basis(known["initial_wb"]))
+    values, dry_mass = raw.moisture_ratio, known.get("dry_mass", np.nan)
+    initial = dry_basis(known["initial_wb"]) if "initial_wb" in known else known.get("initial_db")
     if basis == "mass":
         values = values - known.get("tare", 0.0)
         if values.min() <= 0:
             raise InputError("a mass is not above the tare. If it is net, put 'net' in its header.")
-        if "dry_mass" in known:
-            values, basis = values / known["dry_mass"] - 1, "db"
-    elif basis == "wb":
-        values, basis = np.asarray(dry_basis(values)), "db"
-    if values.max() <= 0:
+    if values.max() <= (dry_mass if basis == "mass" else 0):
         raise InputError("it holds no water. Check the dry mass, which is without the tare.")
     if values[-max(len(values) // 4, 1) :].mean() >= values[: max(len(values) // 4, 1)].mean():
         raise InputError(
@@ -53,35 +52,33 @@ def as_moisture_ratio(raw: Curve, basis: str, known: Mapping[str, float]) -> Cur
             "or moisture with --values."
         )
 
-    measured_start = raw.time[0] == 0
-    if basis == "ratio":
-        start = 1.0
-    elif basis == "db" and initial is not None and not measured_start:
-        start = initial
+    weighed, no_dry_mass = bool(raw.time[0] == 0), basis == "mass" and "dry_mass" not in known
+    free_start = basis != "ratio" and not weighed and (initial is None or no_dry_mass)
+    start = values[raw.time == raw.time[0]].mean() if weighed or free_start else np.nan
+    if no_dry_mass and initial is None:
+        ratio, initial_db = values / start, np.array(np.nan)
     else:
-        start = _at_start(raw.time, values)
-        if not measured_start:
-            notes.append(
-                f"{raw.name}: nothing was weighed at time 0, so the start is extrapolated, to "
-                f"{start / values[0]:.4g} times the first value."
-            )
+        ratio, initial_db = moisture_ratio(
+            values, basis, start=start, initial_db=initial or np.nan, dry_mass=dry_mass
+        )
     curve = replace(
         raw,
-        moisture_ratio=values / start,
-        initial_moisture_db=start if basis == "db" else initial,
-        is_mass_ratio=basis == "mass",
-        normalised=bool(basis != "ratio" and measured_start),
-        notes=(*raw.notes, *notes),
+        moisture_ratio=ratio,
+        initial_moisture_db=None if np.isnan(initial_db) else float(initial_db),
+        is_mass_ratio=no_dry_mass and initial is None,
+        normalised=basis != "ratio" and weighed,
+        free_start=free_start,
+        dry_mass_from_start=no_dry_mass and initial is not None,
     )
-    if basis == "mass" and initial is not None:
-        curve = curve.with_dry_fraction(1 / (1 + initial))
+    if "equilibrium_db" in known:
+        curve = with_equilibrium(curve, known["equilibrium_db"])
+    if free_start:
+        curve = _from_fitted_start(curve)
     if np.percentile(curve.moisture_ratio, 2, method="lower") < _BELOW_DRY:
         raise InputError(
             f"its moisture ratio falls to {curve.moisture_ratio.min():.3g}, below bone dry. Check "
             "the dry mass or initial moisture, and the tare."
         )
-    if "equilibrium_db" in known:
-        curve = with_equilibrium(curve, known["equilibrium_db"])
     return curve
 
 

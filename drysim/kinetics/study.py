@@ -6,29 +6,29 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from drysim.arrays import Array
+from drysim.checks import check_number, check_type
 from drysim.errors import InputError
 from drysim.io.tables.times import SECONDS
 from drysim.io.toml import validate
+from drysim.kinetics.arrhenius import ArrheniusResult, arrhenius_plots
 from drysim.kinetics.condition_fit import ConditionFit, Fold, fit_conditions, leave_conditions_out
 from drysim.kinetics.constants import Isotherm
-from drysim.kinetics.curves import Curve, Treatment, varies
-from drysim.kinetics.diffusion import (
-    Arrhenius,
-    Diffusivity,
-    activation_energy,
-    diffusion_length,
-    effective_diffusivity,
-)
+from drysim.kinetics.curves import Curve, Treatment, with_dry_fraction, with_starts
+from drysim.kinetics.data import Data
+from drysim.kinetics.design import check_curves
+from drysim.kinetics.diffusion import Diffusivity, diffusion_length, fit_diffusivity
 from drysim.kinetics.fitted_material import material_from
-from drysim.kinetics.fitting import Estimate, Fit, FitError
-from drysim.kinetics.grouping import by_conditions, describe_conditions, group_curves, unique_names
-from drysim.kinetics.material import Material, Piece
+from drysim.kinetics.fitted_model import Fit
+from drysim.kinetics.fitting import FitError, Ranking, rank
+from drysim.kinetics.grouping import group_curves, unique_names
+from drysim.kinetics.material import Material
 from drysim.kinetics.model import EQUILIBRIUM, Model
 from drysim.kinetics.moisture import with_equilibrium
-from drysim.kinetics.ranking import Ranking, fit_all
+from drysim.kinetics.notes import product_notes, treatment_notes
+from drysim.kinetics.sections import Piece
 from drysim.kinetics.sorption import Sorption
 from drysim.kinetics.thin_layer import MODELS, ModelLike, distinct_models, is_built_in
+from drysim.kinetics.uncertainty import Estimate
 from drysim.physics.moisture import dry_basis
 
 _USUAL_DRY_FRACTION = 0.2
@@ -55,18 +55,6 @@ class TreatmentResult:
 
 
 @dataclass(frozen=True)
-class ArrheniusResult:
-    """The regression over curves that differ in temperature alone, a point for each curve."""
-
-    conditions: str
-    temperatures: Array
-    rates: Array
-    """D [m2/s] if `is_diffusivity`; without a thickness, D / L^2 [1/s]."""
-    is_diffusivity: bool
-    line: Arrhenius
-
-
-@dataclass(frozen=True)
 class ProductResult:
     name: str
     arrhenius: tuple[ArrheniusResult, ...]
@@ -77,6 +65,25 @@ class ProductResult:
 
 @dataclass(frozen=True)
 class Study:
+    """All that `analyse` found.
+
+    Attributes
+    ----------
+    name : str
+        The study's name.
+    target : str
+        The target, in words.
+    treatments : tuple of TreatmentResult
+        For each set of replicates: `treatment`, `ranking`, `recommended`, `time_to_target` (in its
+        `time_unit`) and `diffusivity`.
+    products : tuple of ProductResult
+        For each product: `arrhenius`, the fit `across` conditions, its `folds` and the `material`.
+    sorption : tuple of Sorption
+        The isotherms that were passed in.
+    notes : tuple of str
+        How the input was understood, and what was assumed.
+    """
+
     name: str
     target: str
     treatments: tuple[TreatmentResult, ...]
@@ -116,9 +123,10 @@ class _Analysis:
         self.notes.append("The equilibrium moisture is the isotherm's, at each curve's humidity.")
         return with_equilibrium(curve, float(isotherm.moisture(air["humidity"])))
 
-    def _target(self, treatment: Treatment) -> float:
-        """The target as a fitted ratio."""
-        curves = treatment.curves
+    def _target(self, treatment: Treatment, start: float = 1.0) -> float:
+        """The target as a fitted ratio, if each free start were `start` times as large."""
+        late = [index for index, curve in enumerate(treatment.curves) if curve.free_start]
+        curves = with_starts(treatment.curves, dict.fromkeys(late, start))
         isotherm = self.isotherm(treatment.mean_condition("temperature"))
         if self.target_moisture_wb is not None:
             moisture = dry_basis(self.target_moisture_wb)
@@ -141,78 +149,39 @@ class _Analysis:
             ratios.append((ratio - curve.equilibrium_ratio) / (1 - curve.equilibrium_ratio))
         return float(np.mean(ratios))
 
+    def _ranked(self, treatment: Treatment) -> tuple[Ranking, Fit | None]:
+        first = treatment.curves[0]
+        data = Data.of_curves(treatment.curves, SECONDS[first.time_unit])
+        ranking = rank(data, self.models, first.is_mass_ratio)
+        if ranking.recommended or not self.models:
+            return ranking, ranking.recommended
+        others = [model for model in MODELS.values() if model.starts_at_one]
+        return ranking, rank(data, others, first.is_mass_ratio).recommended
+
     def treatment(self, treatment: Treatment) -> TreatmentResult:
-        first, target = treatment.curves[0], self._target(treatment)
-        time, ratio, replicate = treatment.time, treatment.ratio, treatment.replicate
-        normalised = all(curve.normalised for curve in treatment.curves)
-
-        def rank(models: Iterable[Model] | None) -> Ranking:
-            return fit_all(
-                time / SECONDS[first.time_unit], ratio, models, replicate=replicate,
-                free_equilibrium=first.is_mass_ratio, normalised=normalised,
-            )  # fmt: skip
-
-        ranking = rank(self.models)
-        best = ranking.recommended
-        if best is None and self.models:
-            best = rank([model for model in MODELS.values() if model.starts_at_one]).recommended
-            if best:
-                self.notes.append(
-                    f"{treatment.name}: no model asked for is identifiable and stays between 1 and "
-                    f"0, so {best.model.name} is recommended."
-                )
-        if best and first.is_mass_ratio and not _equilibrium_is_known(best):
-            self.notes.append(f"{treatment.name}: the equilibrium mass is not identifiable.")
-        if first.changing:
-            self.notes.append(
-                f"{treatment.name}: {' and '.join(first.changing)} changed during the run. Its own "
-                "fits describe that schedule alone; the fit across conditions follows the change."
-            )
-        if best:
-            self.notes += _poor_fit_note(treatment, best, ranking) + _outlier_note(treatment, best)
-        finish = None
-        if best and not math.isnan(target):
-            finish = best.time_to(target) if target > 0 else Estimate(*[math.inf] * 3)
+        ranking, best = self._ranked(treatment)
+        if best and best.start:  # Tables and figures show ratios to the recommended model's start.
+            treatment = replace(treatment, curves=with_starts(treatment.curves, best._starts))
+            ranking, best = self._ranked(treatment)
+        first, target, finish = treatment.curves[0], self._target(treatment), None
+        self.notes += treatment_notes(treatment, ranking, best)
+        if best and target > 0:
+            by_start = (self._target(treatment, 1.001) - target) / 0.001
+            finish = best.time_to(min(target, 1), by_start=by_start)
+        elif best and target <= 0:
+            finish = Estimate(*[math.inf] * 3)
         thickness, diffusivity = treatment.mean_condition("thickness"), None
         if thickness and not first.is_mass_ratio:
-            diffusivity = effective_diffusivity(
-                time, ratio, thickness, self.shape,
-                faces=self.faces, replicate=replicate, normalised=normalised,
-            )  # fmt: skip
+            length = diffusion_length(thickness, self.shape, self.faces)
+            diffusivity = fit_diffusivity(Data.of_curves(treatment.curves), length, self.shape)
         return TreatmentResult(
             treatment, first.time_unit, ranking, best, target, finish, diffusivity
         )
 
-    def _arrhenius(self, curves: Sequence[Curve]) -> Iterable[ArrheniusResult]:
-        usable = [
-            curve
-            for curve in curves
-            if "temperature" in curve.conditions and not (curve.changing or curve.is_mass_ratio)
-        ]
-        groups = _apart_from(usable, "temperature")
-        if not any(_spans_temperatures(group) for _, group in groups):
-            # Heated room air: its relative humidity falls as the temperature rises.
-            groups = _apart_from(usable, "temperature", "humidity")
-        for conditions, group in groups:
-            if not _spans_temperatures(group):
-                continue
-            temperatures = np.array([curve.mean_conditions["temperature"] for curve in group])
-            known = "thickness" in group[0].conditions
-            # With L = 1 m, the diffusivity is D / L^2.
-            sizes = [curve.mean_conditions.get("thickness", float(self.faces)) for curve in group]
-            found = [
-                effective_diffusivity(c.time, c.fitted_ratio, size, self.shape, faces=self.faces)
-                for c, size in zip(group, sizes, strict=True)
-            ]
-            rates = np.array([one.series.value for one in found])
-            line = activation_energy(temperatures, rates)
-            yield ArrheniusResult(conditions, temperatures, rates, known, line)
-
     def _with_assumed_dry_mass(self, name: str, results: Sequence[TreatmentResult]) -> list[Curve]:
         curves = [curve for result in results for curve in result.treatment.curves]
-        known = [
-            r.recommended for r in results if r.recommended and _equilibrium_is_known(r.recommended)
-        ]
+        fits = [result.recommended for result in results if result.recommended]
+        known = [fit for fit in fits if EQUILIBRIUM not in fit.unidentifiable]
         lightest = min(curve.moisture_ratio.min() for curve in curves)
         fraction = min(_USUAL_DRY_FRACTION, 0.9 * lightest)
         if known:
@@ -223,11 +192,13 @@ class _Analysis:
             f"moisture{', as if dry at equilibrium' if known else ''}. Give --dry-mass-g or "
             "--initial-moisture-wb."
         )
-        return [curve.with_dry_fraction(fraction) for curve in curves]
+        return [with_dry_fraction(curve, fraction) for curve in curves]
 
     def product(self, name: str, results: Sequence[TreatmentResult]) -> ProductResult:
         curves = [curve for result in results for curve in result.treatment.curves]
-        arrhenius, measured = tuple(self._arrhenius(curves)), not curves[0].is_mass_ratio
+        arrhenius = tuple(arrhenius_plots(curves, self.shape, self.faces))
+        measured = not curves[0].is_mass_ratio
+        starts = [r.recommended.start for r in results if r.recommended and r.recommended.start]
         if not measured:
             curves = self._with_assumed_dry_mass(name, results)
         # A material file names its model and holds no code, so a user's own cannot go into one.
@@ -239,53 +210,12 @@ class _Analysis:
                 problem = str(error)
                 continue
             isotherm = self.isotherm(across.reference.get("temperature"))
-            material = material_from(name, curves, across, self.piece, isotherm, measured)
+            material = material_from(name, curves, across, self.piece, isotherm, measured, starts)
+            self.notes += product_notes(name, across)
             folds = tuple(leave_conditions_out(curves, candidates))
             return ProductResult(name, arrhenius, across, folds, material)
         self.notes.append(f"{name}: there is no material. {problem}")
         return ProductResult(name, arrhenius)
-
-
-def _apart_from(curves: Sequence[Curve], *ignored: str) -> list[tuple[str, list[Curve]]]:
-    """Groups that share all conditions but the `ignored`, each with those conditions in words."""
-    originals = {
-        replace(c, conditions={k: v for k, v in c.conditions.items() if k not in ignored}): c
-        for c in curves
-    }
-    groups = by_conditions(list(originals))
-    return [(describe_conditions(group), [originals[c] for c in group]) for group in groups]
-
-
-def _poor_fit_note(treatment: Treatment, fit: Fit, ranking: Ranking) -> list[str]:
-    """Few models that can be recommended level off above zero, as a wrong tare makes a curve."""
-    closest = min([fit, *ranking.fits], key=lambda each: each.rmse)
-    if fit.rmse < max(0.01, 2 * closest.rmse) or treatment.curves[0].is_mass_ratio:
-        return []
-    return [
-        f"{treatment.name}: the recommended {fit.model.name} has an RMSE of {fit.rmse:.2g}, "
-        f"against {closest.rmse:.2g} for {closest.model.name}. If the curve levels off above zero, "
-        "check the tare and the dry mass, or give --equilibrium-moisture-db."
-    ]
-
-
-def _outlier_note(treatment: Treatment, fit: Fit) -> list[str]:
-    """Points out a weighing that may be mistyped. It is never dropped."""
-    misses = np.abs(fit.residuals)
-    worst, unit = misses.argmax(), treatment.curves[0].time_unit
-    if misses[worst] < max(0.08, 4 * np.median(misses)):
-        return []
-    return [
-        f"{treatment.name}: the weighing at {fit.data.time[worst]:g} {unit} is {misses[worst]:.2g} "
-        "off the fitted ratio, and is kept. Check it."
-    ]
-
-
-def _spans_temperatures(curves: Sequence[Curve]) -> bool:
-    return varies("temperature", np.array([c.mean_conditions["temperature"] for c in curves]))
-
-
-def _equilibrium_is_known(fit: Fit) -> bool:
-    return EQUILIBRIUM not in fit.unidentifiable
 
 
 def _describe_target(moisture_wb: float | None, activity: float | None, ratio: float | None) -> str:
@@ -294,7 +224,7 @@ def _describe_target(moisture_wb: float | None, activity: float | None, ratio: f
     if len(targets) > 1:
         raise InputError("Give one target: a moisture, a water activity or a ratio.")
     name, value = targets[0] if targets else ("ratio", _DEFAULT_TARGET_RATIO)
-    if not 0 < value < 1:
+    if not 0 < check_number(f"The target {name}", value) < 1:
         raise InputError(f"The target {name} must be between 0 and 1, not {value:g}: 12 % is 0.12.")
     return f"{name} {value:g}"
 
@@ -313,11 +243,44 @@ def analyse(
     target_water_activity: float | None = None,
     target_ratio: float | None = None,
 ) -> Study:
-    """Rank models for each set of replicates; then fit each product across its conditions.
+    """Do all that `drysim fit` does: rank models for each treatment, and make a material.
 
-    The target is one of a wet-basis moisture, a water activity (which needs `sorption`) or a
-    moisture ratio M / M0, by default 0.1.
+    Parameters
+    ----------
+    curves : list of Curve
+        From `read_curves`.
+    name : str, optional
+        Of the study, and of the material unless the curves name their product.
+    models : iterable of str, Model or callable, optional
+        By default, all of `MODELS`.
+    shape : {"slab", "cylinder", "sphere"}, optional
+        Of a piece.
+    faces : {1, 2}, optional
+        How many of a slab's faces dry.
+    density_kg_m3, bulk_density_kg_m3 : float, optional
+        Of a fresh piece and of a fresh bed [kg/m3]. Assumed by default.
+    sorption : list of Sorption, optional
+        From `fit_isotherm` or `read_isotherms`.
+    target_moisture_wb, target_water_activity, target_ratio : float, optional
+        At most one target, from 0 to 1 [-]: a wet-basis moisture, a water activity (which needs
+        `sorption`) or M / M0. The default is a ratio of 0.1.
+
+    Returns
+    -------
+    Study
+        `drysim.report.kinetics.write_study` writes its tables, figures and materials.
+
+    Examples
+    --------
+    >>> from drysim.kinetics import Curve
+    >>> time, ratio = [0, 1800, 3600, 7200, 10800, 14400], [1, 0.77, 0.55, 0.25, 0.11, 0.04]
+    >>> study = analyse([Curve("pear", time, ratio, {"temperature": 333.15})], models=["page"])
+    >>> round(study.treatments[0].time_to_target.value / 3600, 1)
+    3.1
     """
+    check_curves(curves)
+    for each in sorption:
+        check_type("Each of sorption", each, Sorption)
     target = _describe_target(target_moisture_wb, target_water_activity, target_ratio)
     if target_water_activity is not None and not sorption:
         raise InputError("A target water activity needs an isotherm. Give --isotherm FILE.")

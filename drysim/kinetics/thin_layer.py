@@ -1,6 +1,6 @@
 """The thin-layer drying models. Each gives the moisture ratio at time t.
 
-The formulas were read in the source named with each model, not in the papers that first gave them.
+Each names its original paper, where one is known. All are cited at second hand, and say from where.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,12 +16,45 @@ from drysim.kinetics.model import Model
 Value = float | Array
 ModelLike = str | Model | Callable[..., Any]
 
-_SEEDWATER = "R package seedwater, help page dryingmodels"
-_ORANGE = "Scientific Reports, doi 10.1038/s41598-025-29436-x, Table 3"
-_BASIL = "Scientific Reports, doi 10.1038/s41598-024-74751-4, Table 1"
-_RHIZOME = "Scientific Reports, doi 10.1038/s41598-025-13497-z, Table 1"
-_DRYFIT = "Dryfit (GitHub, mazi-kunle/DRYFIT-V1.0.0), thin_layer_models/fit_funcs.py"
-_PEER = "R package dryingkineticmodels, help page fit_all_models (the name only)"
+_SEEDWATER = "the R package seedwater"
+_ORANGE = "Table 3 of doi 10.1038/s41598-025-29436-x"
+_BASIL = "Table 1 of doi 10.1038/s41598-024-74751-4"
+_RHIZOME = "Table 1 of doi 10.1038/s41598-025-13497-z"
+_DRYFIT = "Dryfit (GitHub, mazi-kunle/DRYFIT-V1.0.0)"
+_PEER = "the R package dryingkineticmodels (the name only)"
+_ORIGINALS = {
+    "newton": "Lewis (1921), The rate of drying of solid materials, Ind. Eng. Chem. 13(5):427-432",
+    "page": "Page (1949), Factors influencing the maximum rates of air drying shelled corn in thin "
+    "layers, M.S. thesis, Purdue University",
+    "henderson_pabis": "Henderson and Pabis (1961), Grain drying theory I: Temperature effect on "
+    "drying coefficient, J. Agric. Eng. Res. 6:169-174",
+    "verma": "Verma, Bucklin, Endan and Wratten (1985), Effects of drying air parameters on rice "
+    "drying models, doi 10.13031/2013.32245",
+    "midilli": "Midilli, Kucuk and Yapar (2002), A new model for single-layer drying, Drying "
+    "Technology 20(7):1503-1513",
+    "thompson": "Thompson, Peart and Foster (1968), Mathematical simulation of corn drying: a new "
+    "model, Trans. ASAE 11(4):582-586",
+    "peleg": "Peleg (1988), An empirical model for the description of moisture sorption curves, "
+    "J. Food Sci. 53(4):1216-1219",
+}
+# No reference list that was opened holds these, so they have no volume or page.
+_CREDITED = {
+    "logarithmic": "Yagcioglu et al. (1999)",
+    "two_term": "Henderson (1974)",
+    "two_term_exponential": "Sharaf-Eldeen et al. (1980)",
+    "modified_henderson_pabis": "Karathanos (1999)",
+    "modified_midilli": "Ghazanfari et al. (2006)",
+    "wang_singh": "Wang and Singh (1978)",
+    "aghbashlo": "Aghbashlo et al. (2009)",
+    "logistic": "Chandra and Singh (1995)",
+    "jena_das": "Jena and Das (2007)",
+    "hii": "Hii et al. (2009)",
+    "silva": "da Silva et al. (2013)",
+    "modified_page": "Overhults et al. (1973)",
+    "weibullian": "Weibull (1951)",
+    "diffusion_approach": "Kassem (1998)",
+    "demir": "Demir et al. (2007)",
+}
 
 _EXPONENTS = (0.3, 0.6, 1.0, 1.5, 2.5)
 _EITHER_SIGN = {"n": (-0.5, *_EXPONENTS)}
@@ -29,8 +62,12 @@ _SIGNED = (-3.0, -1.0, -0.3, -0.05, 0.05, 0.3, 1.0, 3.0)
 _CATALOGUE: dict[str, Model] = {}
 
 
-def _model(formula: str, source: str, **options: Any) -> Callable[[Callable[..., Array]], Model]:
+def _model(formula: str, read_in: str, **options: Any) -> Callable[[Callable[..., Array]], Model]:
     def enter(function: Callable[..., Array]) -> Model:
+        name, origin = function.__name__, "No original paper is known"
+        if name in _CREDITED:
+            origin = f"Usually credited to {_CREDITED[name]}, which was not checked"
+        source = f"{_ORIGINALS.get(name, origin)}. Second hand, from {read_in}."
         model = Model(function, formula=formula, source=source, **options)
         _CATALOGUE[model.name] = model
         return model
@@ -209,7 +246,9 @@ def get_model(model: ModelLike) -> Model:
 def distinct_models(models: Iterable[ModelLike] | None) -> list[Model]:
     """The models asked for (default: all), keeping the first of any two spellings of one."""
     families: dict[object, Model] = {}
-    for model in map(get_model, [models] if isinstance(models, str) else models or MODELS):
+    for model in map(
+        get_model, [models] if isinstance(models, str) or callable(models) else models or MODELS
+    ):
         families.setdefault(_CATALOGUE.get(model.same_as, model), model)
     return list(families.values())
 

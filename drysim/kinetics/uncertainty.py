@@ -1,20 +1,47 @@
 """The uncertainty of a least-squares estimate whose errors are not independent."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
-from drysim.arrays import Array
+from drysim.arrays import Array, Index
 
 Z95 = 1.959963984540054
-Rows = NDArray[np.intp]
+Rows = Index
 
+ASSUMED_SPREAD = 0.08
+"""Between runs, as the standard deviation of the logarithm of the rate constant."""
+_SPREAD_WEIGHT = 4  # Degrees of freedom of that assumption: it allows 5 to 23 %.
 _PRIOR_INDEPENDENT = 0.75  # More would undercover correlated errors; less, overcover the others.
 _CORRELATIONS_TRIED = 24
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95 % interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def spanning(value: float, other: Estimate) -> Estimate:
+    """`value`, from a model that may misfit, with an interval that holds `other`'s as well.
+
+    A misfit is the same for every run, so it is a bias, and the gap to `other` measures it.
+    """
+    gap = value - other.value
+    return Estimate(value, other.low + min(gap, 0), other.high + max(gap, 0))
+
+
+def log_interval(value: float, relative_variance: float) -> Estimate:
+    """A positive value with a 95 % interval that is even in its logarithm."""
+    factor = math.exp(min(Z95 * math.sqrt(relative_variance), 50))
+    return Estimate(value, value / factor, value * factor)
 
 
 @dataclass(frozen=True)
@@ -31,7 +58,7 @@ class Uncertainty:
     replicates: int = 0
 
 
-def widening(degrees_of_freedom: int) -> float:
+def widening(degrees_of_freedom: float) -> float:
     """The factor on a variance that turns a normal 95 % interval into Student's."""
     return float(stdtrit(degrees_of_freedom, 0.975) / Z95) ** 2
 
@@ -52,7 +79,7 @@ def independent(jacobian: Array, residuals: Array) -> Uncertainty:
 
 
 def by_replicate(
-    jacobian: Array, residuals: Array, samples: Sequence[Rows], freedom: int
+    jacobian: Array, residuals: Array, samples: Sequence[Index], freedom: int
 ) -> Uncertainty | None:
     """A jackknife over whole samples, or None if some parameter rests on one sample alone."""
     basis, to_parameters = _orthonormal(jacobian)
@@ -71,15 +98,46 @@ def by_replicate(
     return Uncertainty(covariance, scatter, f"jackknife over {count} samples", count)
 
 
+def between_runs(
+    jacobian: Array, residuals: Array, samples: Sequence[Index], by_rate: Array
+) -> tuple[Uncertainty, Array]:
+    """What a random rate constant for each run does to a fit, and the residuals without it.
+
+    `by_rate` is the model's derivative by the logarithm of the rate constant. The variance between
+    runs has a scaled inverse chi-square prior, which the runs outweigh as their number grows.
+    """
+    basis, to_parameters = _orthonormal(jacobian)
+    shifts = np.transpose([by_rate[rows] @ basis[rows] for rows in samples])
+    sizes = np.maximum([by_rate[rows] @ by_rate[rows] for rows in samples], 1e-100)
+    offsets = np.array([by_rate[rows] @ residuals[rows] for rows in samples]) / sizes
+    # The fit absorbs part of each run's offset. What it leaves counts as degrees of freedom.
+    seen = float(np.sum((np.eye(len(samples)) - shifts.T @ shifts / sizes[:, None]) ** 2))
+    freedom = _SPREAD_WEIGHT + seen
+    variance = (_SPREAD_WEIGHT * ASSUMED_SPREAD**2 + offsets @ offsets) / freedom
+    within = residuals.copy()
+    for rows, offset in zip(samples, offsets, strict=True):
+        within[rows] -= offset * by_rate[rows]
+    influence = to_parameters @ shifts
+    how = "assumed" if seen < 0.5 else "partly assumed"
+    method = f"{100 * math.sqrt(variance):.0f} % spread between runs, {how}"
+    return Uncertainty(variance * widening(freedom) * influence @ influence.T, 0.0, method), within
+
+
+def are_replicated(conditions: Array) -> bool:
+    """Whether any two runs, the rows, agree in all conditions, in units of their least change."""
+    alike = (np.abs(conditions[:, None] - conditions) < 0.4).all(axis=2)
+    return bool(alike.sum() > len(conditions))
+
+
 def _mixture_variance(weights: Array, variances: Array, freedom: int) -> float:
     """The variance of the normal law whose 95 % interval is that of a mixture of Student's."""
-    deviations = np.sqrt(variances / variances.max())
-    half_width = brentq(lambda x: weights @ stdtr(freedom, x / deviations) - 0.975, 0, 13)
+    scales = np.sqrt(variances / variances.max())
+    half_width = brentq(lambda x: weights @ stdtr(freedom, x / scales) - 0.975, 0, 13)
     return float(variances.max() * (half_width / Z95) ** 2)
 
 
 def autocorrelated(
-    jacobian: Array, residuals: Array, samples: Sequence[Rows], relative_to: Array | None = None
+    jacobian: Array, residuals: Array, samples: Sequence[Index], relative_to: Array | None = None
 ) -> Uncertainty:
     """For errors that follow an AR(1) process along each sample's weighings.
 
@@ -140,34 +198,72 @@ def autocorrelated(
 
 
 @dataclass(frozen=True)
-class ResidualChecks:
-    """Small p values say that residuals come in runs of one sign, or are not normal."""
+class Linearised:
+    """A fit near its optimum. With late starts, its last parameter is the mean of their logs."""
 
-    lag1: float
-    durbin_watson: float
-    runs_p: float
-    normality_p: float
+    shape: Array
+    """The Jacobian of the other parameters, less all that a change of the starts can undo."""
+    residuals: Array
+    samples: Sequence[Index]
+    relative_to: Array | None = None
+    """As for `autocorrelated`."""
+    late: tuple[Array, Array] | None = None
+    """The derivative by the log of the starts, and its fall for a unit of each other parameter."""
+    start_bias: float = 0.0
 
+    @property
+    def jacobian(self) -> Array:
+        if not self.late:
+            return self.shape
+        return np.column_stack([self.shape + np.outer(*self.late), self.late[0]])
 
-def check_residuals(residuals: Array, samples: Sequence[Rows]) -> ResidualChecks:
-    """Lag-1 autocorrelation, Durbin-Watson, the runs test and Shapiro-Wilk, within samples."""
-    from scipy.stats import shapiro
+    def undetermined(self, sizes: Array) -> list[int]:
+        """Parameters whose textbook 95 % interval reaches further to each side than their size."""
+        jacobian, sizes = self.jacobian, np.append(sizes, [1.0] * bool(self.late))
+        if not np.all(np.abs(jacobian) < 1e100):
+            return list(range(len(sizes)))
+        noise = math.sqrt(self.residuals @ self.residuals / (len(jacobian) - len(sizes)))
+        norms = np.maximum(np.linalg.norm(jacobian, axis=0), 1e-100)
+        _, singular, rotation = np.linalg.svd(jacobian / norms, full_matrices=False)
+        inflation = np.linalg.norm(rotation.T / np.maximum(singular, 1e-14), axis=1)
+        # The floor on the noise exposes a redundant parameter in exact data too.
+        errors = max(noise, 1e-6) * inflation / (norms * sizes)
+        return np.flatnonzero(Z95 * errors > 1).tolist()
 
-    if len(residuals) < 4 or np.ptp(residuals) < 1e-12:
-        return ResidualChecks(np.nan, np.nan, np.nan, np.nan)
-    now = np.concatenate([rows[1:] for rows in samples])
-    before = np.concatenate([rows[:-1] for rows in samples])
-    total = residuals @ residuals
-    positive = residuals[np.concatenate(samples)]
-    positive = positive[positive != 0] > 0
-    count, pairs = len(positive), 2.0 * positive.sum() * (~positive).sum()
-    runs_p = np.nan
-    if pairs > count:
-        excess = np.count_nonzero(np.diff(positive)) - pairs / count
-        runs_p = 2 * ndtr(-abs(excess) * count / np.sqrt(pairs * (pairs - count) / (count - 1)))
-    return ResidualChecks(
-        lag1=float(residuals[now] @ residuals[before] / total),
-        durbin_watson=float(np.sum((residuals[now] - residuals[before]) ** 2) / total),
-        runs_p=float(runs_p),
-        normality_p=float(shapiro(residuals[:: -(-len(residuals) // 5000)]).pvalue),
-    )
+    @property
+    def singular(self) -> bool:
+        norms = np.abs(self.jacobian).max(axis=0)
+        if not np.all((norms > 1e-9) & (norms < 1e100)):
+            return True
+        return bool(np.linalg.cond(self.jacobian / norms) > 1e8)
+
+    def within_runs(self) -> Uncertainty:
+        return self._with_bias(
+            autocorrelated(self.jacobian, self.residuals, self.samples, self.relative_to)
+        )
+
+    def _with_bias(self, found: Uncertainty) -> Uncertainty:
+        """The start's interval widened by its possible bias, and the others as they follow it."""
+        if not self.start_bias:
+            return found
+        follow = np.append(-np.linalg.lstsq(self.jacobian[:, :-1], self.jacobian[:, -1])[0], 1)
+        variance = found.covariance[-1, -1]
+        added = (math.sqrt(variance) + self.start_bias / Z95) ** 2 - variance
+        return replace(found, covariance=found.covariance + added * np.outer(follow, follow))
+
+    def jackknife(self, freedom: int) -> Uncertainty | None:
+        found = by_replicate(self.shape, self.residuals, self.samples, freedom) if freedom else None
+        if not (found and self.late):
+            return found
+        by_start, slopes = self.late
+        with_start = np.vstack([np.eye(len(slopes)), -slopes])
+        covariance = with_start @ found.covariance @ with_start.T
+        covariance[-1, -1] += found.scatter / (by_start @ by_start)
+        return self._with_bias(replace(found, covariance=covariance))
+
+    def with_spread(self, by_rate: Array) -> Uncertainty:
+        """Of the other parameters alone: the spread between runs, and the errors within them."""
+        between, residuals = between_runs(self.shape, self.residuals, self.samples, by_rate)
+        within, size = replace(self, residuals=residuals).within_runs(), self.shape.shape[1]
+        covariance = between.covariance + within.covariance[:size, :size]
+        return Uncertainty(covariance, within.scatter, between.method)

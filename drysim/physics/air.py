@@ -1,7 +1,8 @@
 """Properties of dry and moist air, for numbers or arrays.
 
 Temperatures are in K, pressures in Pa, and a humidity ratio is kg of vapour per kg of dry air. The
-functions use only arithmetic and numpy's ufuncs, so that numba can compile them too.
+functions use only arithmetic and numpy's ufuncs, so that numba can compile them too. For that
+reason, they alone do not check their input.
 """
 
 from typing import Any
@@ -27,41 +28,177 @@ _MOST_VAPOUR = 0.999
 
 
 def dry_air_density(temperature: float, pressure: float) -> float:
-    """Density of dry air as an ideal gas [kg/m3]."""
+    """The density of dry air as an ideal gas, p / (R T).
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+    pressure : float or array
+        The total pressure [Pa].
+
+    Returns
+    -------
+    float or array
+        The density [kg/m3].
+
+    References
+    ----------
+    .. [1] ASHRAE Handbook, Fundamentals (2017), ch. 1, ideal gas. Second hand, from PsychroLib.
+    """
     return pressure / (DRY_AIR_GAS_CONSTANT * temperature)
 
 
 def dynamic_viscosity(temperature: float) -> float:
-    """Viscosity of air by Sutherland's law [Pa s]."""
+    """The viscosity of air, by Sutherland's law.
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+
+    Returns
+    -------
+    float or array
+        The dynamic viscosity [Pa s].
+
+    References
+    ----------
+    .. [1] Sutherland (1893), The viscosity of gases and molecular force, Phil. Mag.
+       36(223):507-531. Second hand, from the reference lists of open-source flow solvers.
+    """
     return 1.458e-6 * temperature**1.5 / (temperature + 110.4)
 
 
 def saturation_pressure(temperature: Any) -> Any:
-    """Over liquid water, from 0 to 200 C: Hyland and Wexler's formula, as in PsychroLib."""
+    """The vapour pressure of liquid water from 0 to 200 C, by Hyland and Wexler's formula.
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+
+    Returns
+    -------
+    float or array
+        The saturation pressure [Pa].
+
+    References
+    ----------
+    .. [1] Hyland and Wexler (1983), Formulations for the thermodynamic properties of the saturated
+       phases of H2O from 173.15 K to 473.15 K, ASHRAE Trans. 89(2A):500-519. Second hand: the
+       coefficients are PsychroLib's.
+
+    Examples
+    --------
+    >>> round(saturation_pressure(373.15) / 1000, 1).item()
+    101.4
+    """
     t = temperature
     powers = t * (-4.8640239e-2 + t * (4.1764768e-5 - 1.4452093e-8 * t))
     return np.exp(-5.8002206e3 / t + 1.3914993 + powers + 6.5459673 * np.log(t))
 
 
 def latent_heat(temperature: Any) -> Any:
-    """Of evaporation [J/kg]."""
+    """The latent heat of evaporation of water, as a straight line through steam-table values.
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+
+    Returns
+    -------
+    float or array
+        The latent heat [J/kg].
+    """
     return 2.501e6 - 2370.0 * (temperature - ZERO_CELSIUS)
 
 
 def humidity_ratio(vapour_pressure: Any, pressure: Any) -> Any:
-    """Huge, but never negative, where the water would boil: such air cannot saturate."""
+    """The humidity ratio, 0.621945 pv / (p - pv).
+
+    It is huge, but never negative, where the water would boil: such air cannot saturate.
+
+    Parameters
+    ----------
+    vapour_pressure : float or array
+        The partial pressure of water vapour [Pa].
+    pressure : float or array
+        The total pressure [Pa].
+
+    Returns
+    -------
+    float or array
+        Vapour over dry air [kg/kg].
+
+    References
+    ----------
+    .. [1] ASHRAE Handbook, Fundamentals (2017), ch. 1, eq. 20. Second hand, from PsychroLib.
+    """
     share = np.minimum(vapour_pressure / pressure, _MOST_VAPOUR)
     return MOLAR_MASS_RATIO * share / (1 - share)
 
 
 def saturation_ratio(temperature: Any, pressure: Any) -> Any:
+    """The `humidity_ratio` of air at the `saturation_pressure`.
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+    pressure : float or array
+        The total pressure [Pa].
+
+    Returns
+    -------
+    float or array
+        Vapour over dry air [kg/kg].
+    """
     return humidity_ratio(saturation_pressure(temperature), pressure)
 
 
 def vapour_pressure(ratio: Any, pressure: Any) -> Any:
+    """The partial pressure of water vapour: the inverse of `humidity_ratio`.
+
+    Parameters
+    ----------
+    ratio : float or array
+        The humidity ratio [kg/kg dry air].
+    pressure : float or array
+        The total pressure [Pa].
+
+    Returns
+    -------
+    float or array
+        The partial pressure [Pa].
+
+    References
+    ----------
+    .. [1] ASHRAE Handbook, Fundamentals (2017), ch. 1, eq. 20. Second hand, from PsychroLib.
+    """
     return pressure * ratio / (MOLAR_MASS_RATIO + ratio)
 
 
 def relative_humidity(temperature: Any, ratio: Any, pressure: Any) -> Any:
-    """From 0 to 1."""
+    """The relative humidity: `vapour_pressure` over `saturation_pressure`.
+
+    Parameters
+    ----------
+    temperature : float or array
+        Of the air [K].
+    ratio : float or array
+        The humidity ratio [kg/kg dry air].
+    pressure : float or array
+        The total pressure [Pa].
+
+    Returns
+    -------
+    float or array
+        From 0 to 1 [-].
+
+    References
+    ----------
+    .. [1] ASHRAE Handbook, Fundamentals (2017), ch. 1, eq. 12 and 22. Second hand, from PsychroLib.
+    """
     return vapour_pressure(ratio, pressure) / saturation_pressure(temperature)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
+from drysim.checks import check_choice
+from drysim.errors import InputError
 
 
 def dry_basis(moisture_wb: Any) -> Any:
@@ -26,6 +28,8 @@ def dry_basis(moisture_wb: Any) -> Any:
     >>> dry_basis(0.75)
     3.0
     """
+    if np.any(moisture_wb > 1):
+        raise InputError("A wet-basis moisture must be a fraction below 1: 80 % is 0.8.")
     return moisture_wb / (1 - moisture_wb)
 
 
@@ -84,12 +88,13 @@ def moisture_ratio(
     array([1. , 0.5, 0. ])
     """
     values, start, initial_db = (np.asarray(each, float) for each in (values, start, initial_db))
-    if basis == "ratio":
+    kind = check_choice("basis", basis, ("mass", "db", "wb", "ratio"))
+    if kind == "ratio":
         return values, initial_db
-    if basis == "mass":
+    if kind == "mass":
         dry_mass = np.where(np.isnan(dry_mass), start / (1 + initial_db), dry_mass)
         values, start = values / dry_mass - 1, start / dry_mass - 1
-    elif basis == "wb":
+    elif kind == "wb":
         values, start = dry_basis(values), dry_basis(start)
     start = np.where(np.isnan(start), initial_db, start)
     return values / start, start

@@ -1,4 +1,4 @@
-"""How drying conditions scale the rate.
+"""How drying conditions scale the rate constant.
 
 The logarithm of the rate is a sum over conditions of an effect times a term:
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
+from drysim.checks import check_choice, check_numbers
 from drysim.physics.air import ZERO_CELSIUS
 
 GAS_CONSTANT = 8.314462618  # J/(mol K)
@@ -24,7 +25,7 @@ def arrhenius_term(temperature: ArrayLike) -> Array:
     Parameters
     ----------
     temperature : array_like
-        [K]
+        Absolute temperature [K].
 
     Returns
     -------
@@ -36,19 +37,44 @@ def arrhenius_term(temperature: ArrayLike) -> Array:
 
 @dataclass(frozen=True)
 class Condition:
-    """One condition. Its value is SI; `unit` is the one shown, `scale * shown + offset` in SI."""
+    """One drying condition, and its effect on the rate constant.
+
+    Attributes
+    ----------
+    key, unit : str
+        Its name in files, and the unit in which it is shown.
+    scale, offset : float
+        The value in SI is scale * shown + offset [SI].
+    limits : tuple
+        The lowest and the highest value that is taken as meant, and their SI unit.
+    term : callable
+        Of the value in SI: the factor of the effect in the logarithm of the rate constant.
+    least_change : float
+        The smallest spread of the term that counts as varying the condition [unit of the term].
+    effect_key : str
+        The effect's name in files.
+    effect_scale : float
+        One unit of `effect_key` [SI].
+    assumed_effect : tuple
+        Value, low and high, in the unit of `effect_key`.
+    largest_effect : float
+        A fit above this assumed limit is taken as unphysical [unit of `effect_key`].
+    if_negative : str
+        What a negative effect would mean.
+    """
 
     key: str
     unit: str
     scale: float
     offset: float
+    limits: tuple[float, float, str]
     term: Callable[[Array], Array]
     least_change: float
-    """The smallest spread of the term that counts as varying the condition."""
     effect_key: str
     effect_scale: float
     assumed_effect: tuple[float, float, float]
-    """Value, low and high, in the unit of `effect_key`."""
+    largest_effect: float
+    if_negative: str
 
     def change(self, values: ArrayLike, reference: float) -> Array:
         """The change in the logarithm of the rate, for an effect of 1 in SI units.
@@ -63,34 +89,88 @@ class Condition:
         Returns
         -------
         ndarray
-            The term at `values`, less that at `reference`.
+            The term at `values`, less that at `reference` [unit of the term].
         """
         return self.term(np.asarray(values, dtype=float)) - self.term(np.asarray(reference))
 
     def shown(self, value: float) -> float:
+        """Convert a value for display.
+
+        Parameters
+        ----------
+        value : float
+            Of this condition [SI].
+
+        Returns
+        -------
+        float
+            The same in [`unit`].
+        """
         return (value - self.offset) / self.scale
 
 
 CONDITIONS = {
     "temperature": Condition(
-        "temperature_c", "°C", 1.0, ZERO_CELSIUS,
+        "temperature_c", "°C", 1.0, ZERO_CELSIUS, (200, 700, "kelvin"),
         arrhenius_term, 4.2e-6,  # about 4 K
-        "activation_energy_kj_mol", 1e3, (30.0, 16.0, 45.0),
+        "activation_energy_kj_mol", 1e3, (30.0, 16.0, 45.0), 150, "slower drying when hotter",
     ),
     "thickness": Condition(
-        "thickness_mm", "mm", 1e-3, 0.0,
+        "thickness_mm", "mm", 1e-3, 0.0, (1e-6, 0.5, "m"),
         lambda thickness: -np.log(thickness), 0.09,
-        "thickness_exponent", 1.0, (1.2, 0.6, 2.0),
+        "thickness_exponent", 1.0, (1.2, 0.6, 2.0), 3, "faster drying when thicker",
     ),
     "speed": Condition(
-        "speed_m_s", "m/s", 1.0, 0.0,
+        "speed_m_s", "m/s", 1.0, 0.0, (0, 100, "m/s"),
         lambda speed: np.log(np.maximum(speed, _STILL_AIR)), 0.15,
-        "speed_exponent", 1.0, (0.3, 0.05, 0.5),
+        "speed_exponent", 1.0, (0.3, 0.05, 0.5), 1.5, "slower drying in faster air",
     ),
     "humidity": Condition(
-        "humidity_pct", "% RH", 1e-2, 0.0,
+        "humidity_pct", "% RH", 1e-2, 0.0, (0, 1, "as a fraction"),
         lambda humidity: np.log(np.maximum(1 - humidity, 1e-9)), 0.05,
-        "humidity_exponent", 1.0, (0.6, 0.2, 1.0),
+        "humidity_exponent", 1.0, (0.6, 0.2, 1.0), 5, "faster drying in damper air",
     ),
 }  # fmt: skip
 """In the order in which they claim a change of rate that the data cannot divide between them."""
+
+
+def check_condition(name: str, values: ArrayLike) -> Array:
+    """Refuse values of a condition that cannot be in SI units, such as Celsius or percent.
+
+    Parameters
+    ----------
+    name : {"temperature", "thickness", "speed", "humidity"}
+        The condition.
+    values : array_like
+        In [K], [m], [m/s] or [0 to 1].
+
+    Returns
+    -------
+    ndarray
+        The same values [SI].
+    """
+    return check_numbers(
+        name, values, *CONDITIONS[check_choice("condition", name, CONDITIONS)].limits
+    )
+
+
+def given_conditions(
+    temperature: ArrayLike | None,
+    thickness: ArrayLike | None,
+    speed: ArrayLike | None,
+    humidity: ArrayLike | None,
+) -> dict[str, Array]:
+    """Check optional conditions, and name them.
+
+    Parameters
+    ----------
+    temperature, thickness, speed, humidity : array_like or None
+        In [K], [m], [m/s] and [0 to 1].
+
+    Returns
+    -------
+    dict
+        Those that are not None, under their keys in `CONDITIONS`.
+    """
+    named = zip(CONDITIONS, (temperature, thickness, speed, humidity), strict=True)
+    return {name: check_condition(name, values) for name, values in named if values is not None}

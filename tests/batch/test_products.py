@@ -28,7 +28,9 @@ def in_its_test_air(material, hours=8, speed=None, **preparation):
 
 def made_up(model, parameters, **curve):
     return Material(
-        name=model, curve={"model": model, "parameters": parameters, "time_scale_s": 5000, **curve}
+        name=model,
+        test_air={"temperature_c": 60},
+        curve={"model": model, "parameters": parameters, "time_scale_s": 5000, **curve},
     )
 
 

@@ -102,6 +102,7 @@ def test_a_shipped_material_is_sourced_or_assumed_and_all_its_samples_are_physic
 
 def test_stronger_air_and_thinner_pieces_dry_faster(load):
     material = load(LEAST + "[rate]\nthickness_exponent = 2\n[piece]\nthickness_mm = 6")
+    material = material.tested_at(333.15)
     assert material.rate_factor(thickness=[0.006, 0.003]) == pytest.approx([1, 4])
     assert min(material.rate_factor(**{k: v}) for k, v in [("temperature", 350), ("speed", 3)]) > 1
     assert material.rate_factor(humidity=1) < 1e-4

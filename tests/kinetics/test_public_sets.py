@@ -31,7 +31,12 @@ def test_each_set_gives_materials_that_follow_its_curves(read, name):
     study = kinetics.analyse(read(name))
     assert (len(study.treatments), len(study.products)) == SETS[name][1:]
     assert all(result.recommended.rmse < 0.02 for result in study.treatments)
-    assert all(product.material and product.across.rmse < 0.03 for product in study.products)
+    for product in study.products:
+        assert product.material
+        if product.name == "Samba":  # Its curve at 55 C repeats the one at 45 C.
+            assert product.across.assumed["temperature"].startswith("not determined")
+        else:
+            assert product.across.rmse < 0.03
 
 
 @pytest.mark.parametrize(
@@ -86,7 +91,8 @@ def page_arrhenius_errors(curves):
 def test_left_out_temperatures_are_no_worse_than_page_arrhenius(read, name):
     curves = [c for c in read(name, initial_moisture_wb=0.8) if c.product != "Samba"]
     folds, plain = kinetics.leave_conditions_out(curves), list(page_arrhenius_errors(curves))
-    assert [fold.page_rmse for fold in folds] == pytest.approx(plain, abs=1e-5)
+    first = name.startswith("rice")  # 55 and 65 C alone do not determine its activation energy.
+    assert [fold.page_rmse for fold in folds[first:]] == pytest.approx(plain[first:], abs=1e-5)
     assert np.mean([fold.rmse for fold in folds]) <= np.mean(plain) + 1e-5
     if name.startswith("rice"):
         assert plain == pytest.approx([0.050, 0.030, 0.050], abs=5e-4)

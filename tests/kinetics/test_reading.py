@@ -200,7 +200,7 @@ def test_products_are_told_apart_by_what_headers_say_besides_conditions(read):
 
 def test_a_weighing_far_off_the_curve_is_pointed_out(read):
     columns = {"time_min": "0 10 20 30 40 50 60 70", "MR": "1 .8 .64 .15 .41 .33 .26 .21"}
-    assert "the weighing at 30 min" in kinetics.analyse(read(columns)).notes[-1]
+    assert "the weighing at 30 min" in " ".join(kinetics.analyse(read(columns)).notes)
 
 
 def test_a_tray_above_the_header_is_the_tare(read):

@@ -69,6 +69,8 @@ class KineticPrior(Forecaster):
             "inputs": known + ["region"] * (air in ("batch", "local") and train.has("region")),
             "through_batch": False,
         }
+        if train.has("local_temperature"):  # Even where it is no input, a material needs it.
+            self.learned["temperature"] = float(np.nanmean(train["local_temperature"]))
         beliefs = {n: b for n, b in _SHAPE.items() if n != "log_n" or self.options.curve == "page"}
         beliefs |= {name: _belief(name) for name in known}
         batch = pd.Series(train["batch"][moments.piece])
@@ -172,6 +174,8 @@ class KineticPrior(Forecaster):
             for key, kind in _EFFECTS.items()
             if key in reference
         }
+        if "temperature" in self.learned:
+            tested["temperature_c"] = self.learned["temperature"] - ZERO_CELSIUS
         piece = {"thickness_mm": tested.pop("thickness_mm")} if "thickness_mm" in tested else {}
         sorption = 0.13 * math.exp(constants.get("log_sorption", 0))
         content = {

@@ -61,6 +61,7 @@ class Recipe:
             path = folder / Path(entry.material).expanduser()
             options = entry.model_dump(exclude={"material"}, exclude_unset=True)
             loads.append((load_material(path if path.suffix else entry.material), options))
+            loads[-1][0].check_simulable()  # before any flow is solved
         calibration = None
         if tables.calibration:
             calibration = Calibration.read(folder / Path(tables.calibration).expanduser())

@@ -70,9 +70,9 @@ def _drying_figures(results: Sequence[TreatmentResult], suffix: str) -> Iterator
     in_water = min(initials) > max(initials) / 2  # Otherwise the ratio is the common scale.
     curves, residuals = (
         _Plot(f"Time ({unit})", ratio),
-        _Plot(f"Time ({unit})", "Measured less fitted ratio"),
+        _Plot(f"Time ({unit})", "Residual (measured less fitted ratio)"),
     )
-    rates = _Plot(ratio, f"Fall of the ratio (1/{unit})")
+    rates = _Plot(ratio, f"Drying rate, as a ratio (1/{unit})")
     if in_water:
         rates.axes.set(xlabel="Moisture (kg/kg dry)", ylabel=f"Drying rate (kg/kg dry per {unit})")
     for result in results:

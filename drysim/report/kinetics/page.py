@@ -4,6 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
+from drysim.checks import check_type
 from drysim.io.output import output_folder, write_json
 from drysim.kinetics.grouping import unique_names
 from drysim.kinetics.study import Study
@@ -29,7 +30,18 @@ def _material_files(study: Study) -> list[str]:
 def write_study(
     study: Study, folder: str | Path, tables: dict[str, ResultTable] | None = None
 ) -> None:
-    """Write everything to `folder`, which must be new, empty or from an earlier fit."""
+    """Write a study's folder: the report, tables, figures and materials.
+
+    Parameters
+    ----------
+    study : Study
+        From `drysim.kinetics.analyse`.
+    folder : str or Path
+        New, empty or from an earlier fit. Nothing of the user's in it is lost.
+    tables : dict, optional
+        The study's tables, if they are built already.
+    """
+    check_type("study", study, Study)
     tables = tables or study_tables(study)
     with output_folder(Path(folder), FOLDER_KIND) as draft, warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes in figures, and whole in the tables.

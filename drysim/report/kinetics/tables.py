@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from drysim.io.tables.times import SECONDS
+from drysim.kinetics.condition_fit import objection
 from drysim.kinetics.constants import Constant
 from drysim.kinetics.curves import Curve
-from drysim.kinetics.fitting import Estimate, Fit
+from drysim.kinetics.fitted_model import Fit
 from drysim.kinetics.study import Study, TreatmentResult
+from drysim.kinetics.uncertainty import Estimate
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.rate_law import CONDITIONS
 from drysim.report.kit.result_table import Record, ResultTable
@@ -164,6 +166,8 @@ def _energies(study: Study) -> Iterator[Record]:
                 "prefactor": found.line.pre_exponential,
                 "unit": "m²/s" if found.is_diffusivity else "1/s",
                 "r2": found.line.r2,
+                "intervals_from": found.line.method,
+                "remark": objection("temperature", found.line.energy).partition(":")[0],
             }
 
 
@@ -178,6 +182,7 @@ def _effects(study: Study) -> Iterator[Record]:
                     "effect": condition.effect_key,
                     **_ends(fit.effect(name), scale=condition.effect_scale),
                     "basis": "fitted" if name in fit.fitted else "assumed",
+                    "remark": fit.assumed.get(name) or fit.uncertainty.method,
                 }
 
 
@@ -213,6 +218,7 @@ def _materials(study: Study) -> Iterator[Record]:
                 "from": numbers and numbers.low,
                 "to": numbers and numbers.high,
                 "basis": part.basis,
+                "source": part.source,
             }
 
 
