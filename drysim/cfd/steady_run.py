@@ -99,10 +99,9 @@ def run(
     cells, ranks = meshed(case, mesh), check_ranks(ranks)
     name = case_name(case) + ("" if cells.level == "standard" else f"-{cells.level}")
     folder = Path("runs", name) if out is None else check_path("out", out)
-    fingerprint = _fingerprint(cells)
-    result = None if force else _finished_run(folder, fingerprint)
+    result = None if force else find_finished(cells, [folder])
     if result is None:
-        inputs = source_files(case)
+        inputs, fingerprint = source_files(case), _fingerprint(cells)
         check_folder(folder, KIND, inputs)
         openfoam = installation.ensure(progress)
         # Imported here: PyFoam does not load on every system, and a reused run needs no plotting.
@@ -130,23 +129,13 @@ def _fingerprint(mesh: Mesh) -> str:
     return hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:32]
 
 
-def _finished_run(folder: Path, fingerprint: str) -> Run | None:
-    if not is_whole(folder, KIND, "*.nc"):
-        return None
-    try:
-        earlier = Run(folder)
-    except InputError:
-        return None
-    earlier.reused = earlier.summary["provenance"]["input_hash"] == fingerprint
-    return earlier if earlier.reused else None
-
-
 def find_finished(mesh: Mesh, folders: Iterable[Path]) -> Run | None:
     """The first of `folders`, whatever else they are, that holds a run of just this input."""
-    fingerprint = _fingerprint(mesh)
     for folder in folders:
         with suppress(InputError):
-            if found := _finished_run(folder, fingerprint):
+            found = Run(folder) if is_whole(folder, KIND, "*.nc") else None
+            if found and found.summary["provenance"]["input_hash"] == _fingerprint(mesh):
+                found.reused = True
                 return found
     return None
 

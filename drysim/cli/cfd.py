@@ -113,7 +113,7 @@ def export(
     from drysim import cfd
 
     result = cfd.Run(folder)
-    warn_if_unsettled(result.converged)
+    warn_if_unconverged(result.converged)
     file = cfd.export(result, out, trays=trays)
     print_json({"file": str(file)}) if as_json else print(f"Wrote {file}")
 
@@ -268,6 +268,6 @@ def _print_air(summary: dict[str, Any]) -> None:
     print(*text.key_figures(summary), *summary["warnings"], sep="\n")
 
 
-def warn_if_unsettled(converged: bool) -> None:
+def warn_if_unconverged(converged: bool) -> None:
     if not converged:
         print("warning: this run did NOT CONVERGE. Do not rely on its figures.", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from drysim.cli.cfd import RunArgument, warn_if_unsettled
+from drysim.cli.cfd import RunArgument, warn_if_unconverged
 from drysim.cli.output import JsonOption, print_json, print_notes, print_table
 
 
@@ -42,7 +42,7 @@ def regions(
         from drysim.report.cfd.region_page import KIND
 
         out = check_folder(out, KIND)
-    warn_if_unsettled(run.converged)
+    warn_if_unconverged(run.converged)
     print_notes(run.summary["warnings"] if run.imported else (), "warning")
     heights = [height / 1000 for height in height_mm or ()]
     scale = SPEED_SCALE_M_S if speed_scale_m_s is None else speed_scale_m_s

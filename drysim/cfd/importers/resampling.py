@@ -131,9 +131,8 @@ def _mesh_for(count: int, geometry: Geometry) -> Mesh:
         except InputError:
             if level == LEVELS[-1] and not meshes:
                 raise
-        if meshes and (meshes[-1].cell_count == count):
-            break
-        if meshes and level != LEVELS[0] and meshes[-1].cell_count > count:
+        cells = meshes[-1].cell_count if meshes else 0
+        if cells == count or (cells > count and level != LEVELS[0]):
             break
     return meshes[-1]
 

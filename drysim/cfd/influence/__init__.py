@@ -1,1 +1,1 @@
-"""Influence coefficients: how the air at each port responds to heat and vapour at every other."""
+"""Influence coefficients: the effect on the air at each port of a source at every other."""

@@ -71,13 +71,9 @@ def _transport(mesh: Mesh, flow: Flow, molecular: float) -> sparse.csr_array:
     for axis in range(3):
         lower, upper = either_side(numbers, axis, -1)
         faces = (lower >= 0) & (upper >= 0) & ~mesh.faces_of_kind(axis, "solid")
-        widths = np.broadcast_to(
-            np.expand_dims(mesh.widths[axis], tuple({0, 1, 2} - {axis})), mesh.air.shape
-        )
-        (near, far), (below, above) = (
-            [side[faces] for side in either_side(field, axis, 0.0)]
-            for field in (widths, flow.eddy_diffusivity)
-        )
+        widths = np.meshgrid(*mesh.widths, indexing="ij", copy=False)[axis]
+        near, far = (side[faces] for side in either_side(widths, axis, 0.0))
+        below, above = (side[faces] for side in either_side(flow.eddy_diffusivity, axis, 0.0))
         diffusivity = molecular + (below * far + above * near) / (near + far)
         mixing = diffusivity * mesh.face_areas(axis)[faces] * 2 / (near + far)
         flux = flow.fluxes[axis][faces]

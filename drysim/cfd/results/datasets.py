@@ -84,24 +84,16 @@ def _levels(
     cells = Cells.of_fields(fields)
     maps = {name: np.full((len(heights), len(x), len(z)), np.nan, np.float32) for name in _SAMPLED}
     for level, (height, shape) in enumerate(zip(heights, shapes, strict=True)):
-        across, deep = (
-            (c > shape.low[axis]) & (c < shape.high[axis]) for c, axis in ((x, 0), (z, 2))
-        )
+        across = (x > shape.low[0]) & (x < shape.high[0])
+        deep = (z > shape.low[2]) & (z < shape.high[2])
         weights = cells.weights(lattice(x[across], [height], z[deep]))
         for name, values in maps.items():
             values[level][np.outer(across, deep)] = interpolate(weights, fields[name].values)
+    y = "tray", np.array(heights, dtype=float), _METRES | {"long_name": "height of the samples"}
+    numbers = np.arange(1, len(heights) + 1)
     return xr.Dataset(
         {name: (("tray", "x", "z"), values, ATTRIBUTES[name]) for name, values in maps.items()},
-        coords={
-            "tray": np.arange(1, len(heights) + 1),
-            "x": ("x", x, _METRES),
-            "z": ("z", z, _METRES),
-            "y": (
-                "tray",
-                np.array(heights, dtype=float),
-                _METRES | {"long_name": "height of the samples"},
-            ),
-        },
+        coords={"tray": numbers, "x": ("x", x, _METRES), "z": ("z", z, _METRES), "y": y},
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from drysim.io.output import output_folder, write_json
+from drysim.io.output import check_folder, output_folder, write_json
 from drysim.io.stored_json import read_json
 from drysim.plan.sweeps.result import DESIGNS
 from drysim.plan.sweeps.worker import RUN_FILES, Outcome
 
 FORMAT_VERSION = 1
-KIND = "sweep"
+KIND, _DESIGN = "sweep", "design"
 _FLOW, _HYPERCUBE = "design.json", "hypercube.json"
 
 
@@ -30,12 +30,13 @@ class Store:
         return _read(self.place(key) / f"batch-{recipe}.json")
 
     def files(self, key: str) -> dict[str, bytes]:
-        return {name: (self.place(key) / name).read_bytes() for name in RUN_FILES}
+        folder = check_folder(self.place(key), _DESIGN)  # a worker could not name a damaged file
+        return {name: (folder / name).read_bytes() for name in RUN_FILES}
 
     def keep(self, key: str, recipe: str, outcome: Outcome) -> None:
         folder = self.place(key)
         if outcome.flow:
-            with output_folder(folder, "design") as draft:
+            with output_folder(folder, _DESIGN) as draft:
                 for name in RUN_FILES if outcome.files else ():
                     (draft / name).write_bytes(outcome.files[name])
                 _write(draft / _FLOW, outcome.flow)

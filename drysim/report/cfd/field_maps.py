@@ -15,7 +15,7 @@ from drysim.cfd.results.run import Run
 from drysim.cfd.results.sampling import Cells
 from drysim.chamber.shapes import AXES
 from drysim.physics.air import ZERO_CELSIUS
-from drysim.report.kit.page import new_figure
+from drysim.report.kit.page import new_figure, panel_grid
 
 MAX_MAPS = 24
 _QUANTITIES = {"temperature": ("Temperature (°C)", "plasma"), "speed": ("Speed (m/s)", "viridis")}
@@ -80,15 +80,13 @@ def map_grid(data: xr.Dataset, values: Array, **style: Any) -> tuple[Figure, lis
     figure = new_figure(
         panel * columns + 1.7, rows * (panel * np.clip(depth / width, 0.25, 1.3) + 0.3) + 0.7
     )
-    grid = figure.subplots(rows, columns, squeeze=False).ravel()
-    panels = list(grid[:count][::-1])
-    for axes in grid[count:]:
-        axes.set_visible(False)
+    grid = panel_grid(figure, count, columns)
+    panels = grid[::-1]
     for axes, tray, title in zip(panels, values, tray_titles(data), strict=True):
         image = axes.imshow(tray.T, extent=extent, aspect="auto", interpolation="nearest", **style)
         axes.set_title(title, fontsize=9)
         _keep_shape(axes, width, depth)
-    for index, axes in enumerate(grid[:count]):  # ticks on the rim alone, which is also faster
+    for index, axes in enumerate(grid):  # ticks on the rim alone, which is also faster
         axes.set_xticks([]) if index < count - columns else axes.set_xlabel("x (mm)")
         axes.set_yticks([]) if index % columns else axes.set_ylabel("z (mm)")
     return figure, panels, image

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -28,6 +29,14 @@ PAGE_FILE = FileKind("a report", (".html", ".htm"), rb"<footer>Made by drysim ")
 def new_figure(width_in: float, height_in: float) -> Figure:
     """A figure that needs no display and leaves pyplot's state alone."""
     return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def panel_grid(figure: Figure, count: int, columns: int, **shared: Any) -> list[Axes]:
+    """`count` panels, row by row. The rest of the last row is left blank."""
+    grid = figure.subplots(math.ceil(count / columns), columns, squeeze=False, **shared).ravel()
+    for axes in grid[count:]:
+        axes.set_visible(False)
+    return list(grid[:count])
 
 
 def legend_above(figure: Figure, axes: Axes) -> None:

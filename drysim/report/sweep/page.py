@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from drysim.plan.sweeps.metrics import TRADED_OFF
+from drysim.plan.sweeps.metrics import METRICS, OBJECTIVES, TRADED_OFF
 from drysim.plan.sweeps.settings import as_text
 from drysim.report.kit.exports import write_csv
 from drysim.report.kit.page import RED, legend_above, new_figure, plain, write_page
@@ -75,10 +75,10 @@ def effect_figures(summary: Summary, converged: list[dict[str, Any]]) -> list[Fi
         figure = new_figure(1 + 2.5 * max(len(some), 2), 0.5 + 2.2 * len(effects))
         grid = figure.subplots(len(effects), len(some), sharex="col", sharey="row", squeeze=False)
         for row, (objective, effect) in zip(grid, effects.items(), strict=True):
-            name = summary["objectives"][objective]
+            name = OBJECTIVES[objective]
             for axes, setting in zip(row, some, strict=True):
                 _draw_effect(axes, summary, converged, name, effect["settings"][setting])
-            _name_axis(row[0].yaxis, summary, name)
+            _name_axis(row[0].yaxis, name)
         for axes, setting in zip(grid[-1], some, strict=True):
             column = next(iter(effects.values()))["settings"][setting]["column"]
             axes.set_xlabel(plain(setting if column == setting else f"{setting}\n({column})"))
@@ -115,14 +115,14 @@ def _draw_effect(
 
 def trade_off_figure(summary: Summary, rows: list[dict[str, Any]]) -> Figure:
     figure = new_figure(11, 4)
-    time, *others = (summary["objectives"][name] for name in ("time", "evenness", "energy"))
+    time, *others = (OBJECTIVES[name] for name in ("time", "evenness", "energy"))
     for axes, name in zip(figure.subplots(1, 2), others, strict=True):
         _scatter(axes, summary, rows, [row[time] for row in rows], [row[name] for row in rows])
         for row in [row for row in rows if row["pareto"]][:15]:
             place = (row[time], row[name])
             axes.annotate(row["design"], place, (4, 4), textcoords="offset points", fontsize=9)
-        _name_axis(axes.xaxis, summary, time)
-        _name_axis(axes.yaxis, summary, name)
+        _name_axis(axes.xaxis, time)
+        _name_axis(axes.yaxis, name)
     legend_above(figure, axes)
     return figure
 
@@ -145,9 +145,9 @@ def _marked(summary: Summary) -> dict[int, dict[str, Any]]:
     return {0: {"color": _UNCHANGED, "label": "Unchanged"}} | (best if summary["best"] else {})
 
 
-def _name_axis(axis: Any, summary: Summary, name: str) -> None:
-    axis.set_label_text(text.label(summary, name).replace(" between", "\nbetween"))
-    if summary["figures"][name]["units"] == "1":
+def _name_axis(axis: Any, name: str) -> None:
+    axis.set_label_text(text.label(name).replace(" between", "\nbetween"))
+    if METRICS[name].units == "1":
         axis.set_major_formatter(PercentFormatter(1))
     else:
         axis.get_major_formatter().set_useOffset(False)

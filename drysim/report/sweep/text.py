@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drysim.plan.sweeps.metrics import METRICS, OBJECTIVES
 from drysim.plan.sweeps.settings import as_text
 from drysim.report.kit.text import Rows, Table
 
@@ -17,15 +18,15 @@ _SHORT = {
 }
 
 
-def label(summary: Summary, name: str) -> str:
-    figure = summary["figures"][name]
-    return figure["label"] + ("" if figure["units"] == "1" else f" ({figure['units']})")
+def label(name: str) -> str:
+    metric = METRICS[name]
+    return metric.label + ("" if metric.units == "1" else f" ({metric.units})")
 
 
-def shown(summary: Summary, name: str, value: float | None) -> str:
+def shown(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    if summary["figures"][name]["units"] == "1":
+    if METRICS[name].units == "1":
         return f"{value:.1%}"
     return f"{value:.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
@@ -83,19 +84,19 @@ def confirmation(summary: Summary) -> str:
 
 
 def _gain(summary: Summary, rows: Rows) -> str:
-    name = summary["objectives"][summary["rank_by"]]
+    name = OBJECTIVES[summary["rank_by"]]
     now, was = (row_of(rows, design) for design in (summary["best"], 0))
-    before = shown(summary, name, was[name] if was["status"] == "ok" else None)
-    return f"{label(summary, name)}: {shown(summary, name, now[name])}" + (
+    before = shown(name, was[name] if was["status"] == "ok" else None)
+    return f"{label(name)}: {shown(name, now[name])}" + (
         f", against {before} unchanged" if before != "-" else ""
     )
 
 
 def limits(summary: Summary) -> str:
     return "; ".join(
-        label(summary, name)
-        + (" at least " if summary["figures"][name]["more_is_better"] else " at most ")
-        + ("the unchanged chamber's" if isinstance(limit, str) else shown(summary, name, limit))
+        label(name)
+        + (" at least " if METRICS[name].more_is_better else " at most ")
+        + ("the unchanged chamber's" if isinstance(limit, str) else shown(name, limit))
         for name, limit in summary["limits"].items()
     )
 
@@ -133,7 +134,7 @@ def _cells(summary: Summary, row: dict[str, Any]) -> list[str]:
         str(row["rank"] or "-"),
         _note(row),
         *(as_text(row[name]) or "-" for name in summary["settings"]),
-        *(shown(summary, name, row[name]) for name in _SHORT),
+        *(shown(name, row[name]) for name in _SHORT),
     ]
 
 
@@ -146,30 +147,30 @@ def _note(row: dict[str, Any]) -> str:
 
 def before_and_after(summary: Summary) -> Table:
     """Every figure of the unchanged chamber and the best design, on each mesh."""
-    header, cells = ["Figure"], [[label(summary, name)] for name in summary["figures"]]
+    header, cells = ["Figure"], [[label(name)] for name in METRICS]
     for part in filter(None, (summary, summary["confirmation"])):
         was, now = (row_of(part["designs"], design) for design in (0, summary["best"]))
         mesh = part["mesh"]
         header += [f"Unchanged, {mesh}", f"Design {now['design']}, {mesh}", "Change"]
-        for line, name in zip(cells, summary["figures"], strict=True):
+        for line, name in zip(cells, METRICS, strict=True):
             old, new = (row[name] if row["status"] == "ok" else None for row in (was, now))
             change = f"{new / old - 1:+z.0%}" if old and new is not None else "-"
-            change = "" if summary["figures"][name]["units"] == "C" else change
-            line += [shown(summary, name, old), shown(summary, name, new), change]
+            change = "" if METRICS[name].units == "C" else change
+            line += [shown(name, old), shown(name, new), change]
     return header, cells
 
 
 def effects_table(summary: Summary) -> Table:
     """By setting and objective: the best value, and what it gains on the worst."""
-    effects, names = summary["effects"], summary["objectives"]
+    effects = summary["effects"]
     rows = []
     for setting in next(iter(effects.values()))["settings"]:
         line = [setting]
         for objective, effect in effects.items():
             curve = effect["settings"][setting]
             best = curve["at"][curve["mean"].index(min(curve["mean"]))]
-            span = shown(summary, names[objective], max(curve["mean"]) - min(curve["mean"]))
+            span = shown(OBJECTIVES[objective], max(curve["mean"]) - min(curve["mean"]))
             line.append(f"{span}, lowest at {as_text(best)}" if span.strip("0.%") else "none")
         rows.append(line)
     rows.append(["Explained by these alone", *(f"{e['explained']:.0%}" for e in effects.values())])
-    return ["Setting", *(label(summary, names[objective]) for objective in effects)], rows
+    return ["Setting", *(label(OBJECTIVES[objective]) for objective in effects)], rows

@@ -188,3 +188,14 @@ def test_only_a_batch_that_would_fail_again_is_stored(error, status, again, monk
     found = again(vary={PRESSURE: [10]}, batch=batch)
     assert found.summary["counts"] == {status: 2}
     assert found.data["time_to_target_h"].isnull().all()
+
+
+def test_a_damaged_design_is_named_and_solved_again_once_deleted(first, again, tmp_path):
+    file = tmp_path / "out" / first.run(0).folder.relative_to(first.folder) / "response.nc"
+    file.write_bytes(file.read_bytes()[:1000])
+    batch = {"load": {"material": "apple", "mass_kg": 0.2}, "stage": {"hours": 24}}
+    with pytest.raises(InputError, match=re.escape(str(file))):
+        again(vary={PRESSURE: [10]}, batch=batch)
+    file.unlink()
+    found = again(vary={PRESSURE: [10]}, batch=batch)
+    assert (found.summary["solved"], found.summary["counts"]) == (1, {"ok": 2})
