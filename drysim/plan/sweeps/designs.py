@@ -17,7 +17,7 @@ from drysim.io.toml import validate
 from drysim.plan.sweeps.file import MAX_DESIGNS, Study
 from drysim.plan.sweeps.hypercube import latin_hypercube
 from drysim.plan.sweeps.settings import Key, Setting, dotted
-from drysim.version import __version__
+from drysim.version import FLOW_VERSION, __version__
 
 FAN_LAW = 1.5
 """A fan's power goes as its speed cubed, and its pressure as its speed squared."""
@@ -41,11 +41,11 @@ class Design:
         """The same for designs that have the same flow; empty with no chamber."""
         if self.chamber is None:
             return ""
-        return fingerprint([self.mesh, self.chamber.model_dump(exclude={"name"})])
+        return fingerprint([self.mesh, self.chamber.model_dump(exclude={"name"})], FLOW_VERSION)
 
 
-def fingerprint(content: Any) -> str:
-    text = json.dumps([__version__, content], sort_keys=True)
+def fingerprint(content: Any, version: str = __version__) -> str:
+    text = json.dumps([version, content], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -22,6 +22,7 @@ from drysim.plan.sweeps.result_files import best_design, write_sweep
 from drysim.plan.sweeps.store import KIND, Store
 from drysim.plan.sweeps.worker import Job, evaluate, failed
 from drysim.progress import Progress, Step
+from drysim.version import FLOW_VERSION
 
 
 def run_sweep(
@@ -34,7 +35,7 @@ def run_sweep(
     cluster.check(workers, scheduler)
     tables, store = study.tables, Store(check_path("out", out or study.default_folder))
     check_folder(store.folder, KIND, study.inputs)
-    cube = fingerprint([tables.vary, tables.tied, tables.choices, tables.seed])
+    cube = fingerprint([tables.vary, tables.tied, tables.choices, tables.seed], FLOW_VERSION)
     sizes = store.grown_through(tables.samples or (), cube)
     progress(Step("Checking the designs"))
     designs, recipe = make_designs(study, sizes), Recipe.of(study)
