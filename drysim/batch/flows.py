@@ -26,7 +26,7 @@ from drysim.chamber.mesh import Mesh
 from drysim.errors import ConvergenceError, InputError
 from drysim.io.cache import cache_folder
 from drysim.io.netcdf import read_netcdf, write_netcdf
-from drysim.io.output import atomic_file
+from drysim.io.output import atomic_file, scratch_folder
 from drysim.io.output.scratch import can_write_in, naming_a_full_disk
 from drysim.io.toml import check_format_version, validate
 from drysim.progress import Progress
@@ -155,7 +155,11 @@ class SolvedFlow:
 
     def _cached(self, inputs: str, solved: Callable[[Path], "Solution"]) -> "SolvedFlow":
         file = self._file(inputs)
-        if not (response := _stored(file)):
+        response = _stored(file)
+        if not (response or can_write_in(file.parent)):
+            with scratch_folder() as work:
+                response = _solve_and_store(solved, work, work / file.name)
+        if not response:
             work = file.with_suffix(".partial")
             with naming_a_full_disk(file), FileLock(work / "lock"):
                 # Another process may have solved it while this one waited.

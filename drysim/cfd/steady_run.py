@@ -133,8 +133,8 @@ def find_finished(mesh: Mesh, folders: Iterable[Path]) -> Run | None:
     """The first of `folders`, whatever else they are, that holds a run of just this input."""
     for folder in folders:
         with suppress(InputError):
-            found = Run(folder) if is_whole(folder, KIND, "*.nc") else None
-            if found and found.summary["provenance"]["input_hash"] == _fingerprint(mesh):
+            found = Run(folder) if is_whole(folder, KIND, (".nc", ".json")) else None
+            if found and found.summary["provenance"].get("input_hash") == _fingerprint(mesh):
                 found.reused = True
                 return found
     return None

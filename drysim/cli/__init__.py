@@ -3,8 +3,11 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -56,6 +59,19 @@ def _options(
     """Airflow, tray regions and drying kinetics for tray dryers."""
 
 
+@contextmanager
+def _matplotlib_folder() -> Iterator[None]:
+    """With a read-only home, matplotlib complains, and leaves a folder behind if it is killed."""
+    if "MPLCONFIGDIR" in os.environ or os.access(os.path.expanduser("~/."), os.W_OK):  # noqa: PTH111
+        yield
+        return
+    from drysim.io.output import scratch_folder
+
+    with scratch_folder() as folder:
+        os.environ["MPLCONFIGDIR"] = str(folder)
+        yield
+
+
 def main() -> None:
     """Exit 2 on bad input and 1 on any other foreseen failure, each with one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -65,7 +81,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
-        app(prog_name="drysim")
+        with _matplotlib_folder():
+            app(prog_name="drysim")
     except (DrysimError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         bad_path = FileExistsError | FileNotFoundError | NotADirectoryError | PermissionError

@@ -9,15 +9,15 @@ from drysim.errors import InputError
 from drysim.io.toml import check_format_version
 
 
-def read_json(file: Path, newest: int, problem: str, key: str = "format_version") -> dict[str, Any]:
-    """`problem` is the error for a file that is missing or damaged, or lacks its kind's `key`."""
+def read_json(file: Path, newest: int, problem: str, *keys: str) -> dict[str, Any]:
+    """`problem` is the error for a file that is missing or damaged, or lacks one of `keys`."""
     try:
         content = json.loads(file.read_bytes())
         version = content["format_version"]
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(problem) from None
     check_format_version(version, newest, file)
-    if key not in content:
+    if not content.keys() >= {*keys}:
         raise InputError(problem)
     return content
 

@@ -12,6 +12,7 @@ import xarray as xr
 
 import drysim
 from drysim import InputError
+from drysim.cfd.openfoam import installation
 from drysim.extras import missing
 from drysim.io.cache import load_arrays, store_arrays
 from drysim.io.netcdf import read_netcdf, write_netcdf
@@ -173,4 +174,20 @@ def test_compiled_code_is_cached_and_survives_damage_and_a_read_only_install():
 def test_a_read_only_home_is_no_obstacle(cli, command):
     homes = ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "DRYSIM_CACHE")
     done = cli(*command.split(), env=os.environ | dict.fromkeys(homes, os.devnull))
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "atplotlib" not in done.stderr, done.stderr
+
+
+def test_a_flow_is_solved_where_neither_the_run_nor_the_cache_can_keep_it(monkeypatch):
+    monkeypatch.setenv("DRYSIM_OPENFOAM", str(installation.ensure().root))
+    monkeypatch.setenv("DRYSIM_CACHE", os.devnull)
+    shutil.rmtree("run/flows")
+    Path("run/flows").touch()
+    dryer = drysim.Dryer.open("run")
+    stronger = dryer.with_changes({"fans": {"main": {"pressure_pa": 8}}})
+    assert stronger.network.speed.mean() > 1.1 * dryer.network.speed.mean()
+
+
+def test_a_summary_that_has_lost_a_key_is_named(cli):
+    summary = Path("run/summary.json")
+    summary.write_text(summary.read_text().replace('"converged"', '"converfed"'))
+    assert "summary.json" in one_line(cli("regions", "run"))

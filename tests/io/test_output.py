@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drysim import InputError, KeptWarning
-from drysim.io.output import FileKind, check_folder, output_folder
+from drysim.io.output import FileKind, check_folder, output_folder, publish_folder
 
 TABLE = FileKind("a table", (".csv",), rb"\Atime,mass|\Aabout", sidecars=(".about.txt",))
 
@@ -229,3 +229,15 @@ with output_folder(sys.argv[1], "demo") as draft:
         writer.kill()
     check_folder(tmp_path / "out", "demo")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_refused_draft_can_be_finished_again_once_the_way_is_clear(tmp_path):
+    publish(out := tmp_path / "out", {"t.csv": "1"})
+    save(tmp_path / "draft" / "t.csv", "time,mass 2")
+    (out / "t.csv").write_text("edited")
+    with pytest.raises(InputError, match="has changed"):
+        publish_folder(tmp_path / "draft", out, "demo")
+    (out / "t.csv").unlink()
+    save(tmp_path / "draft" / "t.csv", "time,mass 3")
+    publish_folder(tmp_path / "draft", out, "demo")
+    assert sorted(held(out)) == ["t.about.txt", "t.csv"]

@@ -27,6 +27,7 @@ SUMMARY, FIELDS, TRAYS, REPORT = "summary.json", "fields.nc", "trays.nc", "repor
 RESPONSE = "response.nc"
 _FARTHEST = 100.0
 """[m]. No chamber is so large, so a position beyond it was given in millimetres."""
+_KEYS = ("name", "mesh", "cells", "converged", "trays", "probes", "warnings", "provenance")
 
 
 class Run:
@@ -59,7 +60,7 @@ class Run:
             f"{folder} is not a finished run: it has no readable {SUMMARY} of one. Make one with "
             "'drysim cfd run CASE --out DIR'."
         )
-        self.summary = read_json(self.folder / SUMMARY, FORMAT_VERSION, problem, "cells")
+        self.summary = read_json(self.folder / SUMMARY, FORMAT_VERSION, problem, *_KEYS)
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT converged"

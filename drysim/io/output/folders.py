@@ -22,6 +22,7 @@ from drysim.io.output.scratch import (
 )
 
 LOCK = ".lock"
+_NO_CONTENT = (SCRATCH_PREFIX, LEDGER, ".DS_Store", "Thumbs.db", "desktop.ini")
 _COPYING_SECONDS = 5
 """By which the times of a folder's files may differ merely because it was copied."""
 
@@ -61,14 +62,14 @@ def claimed_folder(folder: Path, kind: str, target: Path | None = None) -> Itera
         yield
 
 
-def is_whole(folder: Path, kind: str, pattern: str) -> bool:
-    """Whether `folder` is of `kind`, with all files at its top, and those like `pattern` intact."""
+def is_whole(folder: Path, kind: str, data: tuple[str, ...]) -> bool:
+    """Whether `folder` is of `kind`, with all files at its top, those ending in `data` intact."""
     if not (marker := _marker(folder, kind)):
         return False
     if marker.entries is not None:
         return all((folder / name).exists() for name in marker.entries if Path(name).suffix)
     return bool(marker.files) and all(
-        checksum(folder / name) in sums if Path(name).match(pattern) else (folder / name).exists()
+        checksum(folder / name) in sums if name.endswith(data) else (folder / name).exists()
         for name, sums in marker.files.items()
         if "/" not in name
     )
@@ -76,11 +77,11 @@ def is_whole(folder: Path, kind: str, pattern: str) -> bool:
 
 def publish_folder(draft: Path, folder: Path, kind: str, inputs: Inputs = ()) -> None:
     """Move a finished `draft` to `folder`, in place of drysim's own unchanged files there."""
-    for ledger in list(draft.rglob(LEDGER)):
-        ledger.unlink()
-    new = {_name(file, draft): [checksum(file)] for file in files_under(draft)}
-    new.pop(MARKER, None)
+    drafted = [file for file in files_under(draft) if file.name not in (LEDGER, MARKER)]
+    new = {_name(file, draft): [checksum(file)] for file in drafted}
     if not folder.exists():
+        for ledger in list(draft.rglob(LEDGER)):
+            ledger.unlink()
         Marker(kind, new).write(draft)
         draft.rename(folder.resolve())
         return
@@ -121,14 +122,16 @@ def _marker(folder: Path, kind: str) -> Marker | None:
     if (marker := Marker.read(folder)) and marker.kind == kind:
         return marker
     if not folder.exists() or (
-        folder.is_dir()
-        and all(entry.name.startswith((SCRATCH_PREFIX, LEDGER)) for entry in folder.iterdir())
+        folder.is_dir() and all(entry.name.startswith(_NO_CONTENT) for entry in folder.iterdir())
     ):
         return None
-    raise InputError(
-        f"{folder} exists and is not a {kind} folder made by drysim, so it is left alone. "
-        "Choose a new or empty folder."
-    )
+    if marker:
+        why = f"holds drysim's {marker.kind} results, not {kind} results"
+    elif (folder / MARKER).exists():
+        why = f"has a damaged {MARKER}, the record of what drysim wrote in it"
+    else:
+        why = f"exists, with no {MARKER} to show that drysim made it"
+    raise InputError(f"{folder} {why}, so it is left alone. Move it, or choose another output.")
 
 
 def _replaceable(folder: Path, marker: Marker | None, inputs: Inputs) -> list[Path]:

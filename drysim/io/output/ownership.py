@@ -97,7 +97,8 @@ def unused_name(folder: Path, stem: str, suffix: str = "") -> Path:
 
 def warn_of_kept(target: Path, kept: Path) -> None:
     warnings.warn(
-        f"No checksum tells whether {target} was edited, so the earlier version is kept as {kept}.",
+        f"No checksum tells whether {target} was edited, so what it held is kept in {kept}, as far "
+        "as it differs. Delete that if it holds nothing of yours.",
         KeptWarning,
         stacklevel=2,
     )

@@ -43,7 +43,8 @@ class Sweep:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = check_path("The sweep", folder).absolute()
         problem = f"{folder} is not a finished sweep. Make one with '{_COMMAND} FILE'."
-        self.summary = read_json(self.folder / SUMMARY, FORMAT_VERSION, problem, "designs")
+        keys = "name", "designs", "best", "confirmation"
+        self.summary = read_json(self.folder / SUMMARY, FORMAT_VERSION, problem, *keys)
         self.best: int | None = self.summary["best"]
         self.data, self.confirmation = read_netcdf(self.folder / DATA, _COMMAND), None
         if self.summary["confirmation"]:
