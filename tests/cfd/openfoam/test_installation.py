@@ -14,7 +14,7 @@ from drysim.errors import SolverError
 ENSURE = [
     sys.executable,
     "-c",
-    "from drysim.foam import installation; print(installation.ensure().root)",
+    "from drysim.cfd.openfoam import installation; print(installation.ensure().root)",
 ]
 
 
