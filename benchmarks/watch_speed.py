@@ -21,9 +21,9 @@ from drysim import ml, synth, vision
 from drysim.live import sources, watch
 from drysim.ml import training as fitting
 from drysim.ml.experiment import Photos
-from drysim.ml.pictures import Cropper
-from drysim.ml.task import TASKS, get_task
+from drysim.ml.registry import TASKS, get_task
 from drysim.vision import growing_folder
+from drysim.vision.observers import Cropper
 
 LIMIT_MS = 250
 CLIP = 7
@@ -44,8 +44,8 @@ def briefly(task, lab, name):
 
 
 def trained(lab):
-    """Speed does not depend on the weights. With trust under 1, networks and priors all run."""
-    with mock.patch.object(fitting, "_trust", return_value=0.9):
+    """Speed does not depend on the weights. With a blend, networks and priors all run."""
+    with mock.patch.object(fitting, "_blending_weight", return_value=0.9):
         models = [briefly(task, lab, "default") for task in TASKS]
     return models, briefly("readiness", lab, "paper")
 

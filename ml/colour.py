@@ -76,9 +76,9 @@ def coverage() -> dict[str, Any]:
         known, fresh, shares = lab(name), lab(f"fresh-{name}"), []
         for seed in range(3):
             model = ml.train("colour", known, seed=seed)
-            for trial, questions in model.task.trials(fresh).items():
-                answers = model.answer(fresh, questions.moments)
-                truths = questions.truth.reshape(len(answers), -1).T
+            for trial, samples in model.task.trials(fresh).items():
+                answers = model.answer(fresh, samples.queries)
+                truths = samples.truth.reshape(len(answers), -1).T
                 for output, truth in zip(model.task.outputs, truths, strict=False):
                     low, high = (answers[output.name + end] for end in ("_low", "_high"))
                     shares.append((trial, output.name, ((low <= truth) & (truth <= high)).mean()))

@@ -92,7 +92,7 @@ def noise_floor():
     peel = lab("peel")
     asked = weighed(peel)
     truth = pd.read_csv(lab_folder("peel") / "truth.csv").set_index(["batch", "piece", "time_min"])
-    rows = [*(peel[key][asked.moments.piece] for key in ("batch", "name")), asked.moments.time / 60]
+    rows = [*(peel[key][asked.queries.piece] for key in ("batch", "name")), asked.queries.time / 60]
     exact = truth["moisture_ratio"].loc[pd.MultiIndex.from_arrays(rows)].to_numpy()
     longer = "default:epochs=36"
     ample = scores(lab("fresh-peel"), [longer], test=peel, seeds=1)["models"][longer]

@@ -139,7 +139,7 @@ def never_ready():
     cookie = lab("cookie")
     stop = np.quantile(cookie["ready_time"], 2 / 3)
     stopped = cookie.blind().until(stop)
-    stopped = stopped.assign(ready_time=cookie.data["ready_time"].where(lambda t: t <= stop))
+    stopped = stopped.assign({"ready_time": cookie.data["ready_time"].where(lambda t: t <= stop)})
     models = ["default", "default:blank=unknown", "clock"]
     rows = evaluated(stopped, models, test=lab("fresh-cookie")).rows.query("trial == @WHOLE_RUN")
     error = (rows["predicted"] - rows["truth"]).groupby(rows["model"], observed=True)
@@ -162,7 +162,7 @@ def noise_floor():
             out = cookie["batch"] == batch
             slopes = np.linalg.lstsq(terms[~out], np.log(cookie["ready_time"][~out]))[0]
             ready[out] = np.exp(terms[out] @ slopes)
-        left = (ready[asked.moments.piece] - asked.moments.time).clip(0)
+        left = (ready[asked.queries.piece] - asked.queries.time).clip(0)
         found[name] = np.abs(left - asked.truth).mean()
     return found
 
@@ -199,7 +199,7 @@ def _nested(split, folds):
     by_group = errors.groupby([whole["model"], whole["condition"]], observed=True).mean()
     return scores(result, (WHOLE_RUN, AFTER), DAY, against) | {
         "chosen": chosen,
-        "photos": len(before_ready(fruits).moments),
+        "photos": len(before_ready(fruits).queries),
         "by_group": by_group.unstack().to_dict("index"),
     }
 

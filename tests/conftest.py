@@ -138,3 +138,13 @@ def cookie_lab(made_once):
     from drysim import synth
 
     return made_once("cookie", lambda out: synth.write_lab("cookie", out, batches=8, interval_s=30))
+
+
+@pytest.fixture(scope="session")
+def peel_lab(made_once, builtin_run):
+    """Simulated: 6 batches in 3 conditions, of 18 pieces, photographed and weighed every hour."""
+    from drysim import synth
+
+    options = {"conditions": [1, 3, 5], "batches": 6, "pieces": 18, "interval_s": 3600}
+    run = builtin_run("qhx1800-heated")
+    return made_once("peel", lambda out: synth.write_lab("peel", out, run, **options))

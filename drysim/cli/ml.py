@@ -63,8 +63,8 @@ def train(
 ) -> None:
     """Train a model on all of an experiment. Run it again to resume after an interruption."""
     from drysim import ml
+    from drysim.ml.registry import get_task
     from drysim.ml.storage import MODEL_FILE, check_storable
-    from drysim.ml.task import get_task
     from drysim.report.ml.text import model_lines
 
     out = out or Path(f"{get_task(task).name}.safetensors")
@@ -113,7 +113,7 @@ def evaluate(
     """Score models on batches or conditions that they never saw."""
     from drysim import ml
     from drysim.io.output import check_folder
-    from drysim.ml.task import get_task
+    from drysim.ml.registry import get_task
     from drysim.report.ml import text
     from drysim.report.ml.evaluation_page import KIND, write_evaluation
 
@@ -169,7 +169,7 @@ def predict(
 ) -> None:
     """Predict for each piece of an experiment, with 90 % intervals. No weighing is read."""
     from drysim import ml
-    from drysim.ml.model import PREDICTION_FILE
+    from drysim.ml.prediction import PREDICTION_FILE
     from drysim.report.ml import text
 
     if out:

@@ -22,8 +22,8 @@ def shoot(camera: str, folder: Path, interval_s: float) -> Generator[Skipped | N
             yield Skipped(_name(time.time()), frame.reason)
             continue
         # The frames' own clock is steady, whatever is done to the computer's meanwhile.
-        started = started or time.time() - frame.time_s
-        with _FRAME_FILE.writing(folder / _name(started + frame.time_s)) as draft:
+        is_first, started = not started, started or time.time() - frame.time_s
+        with _FRAME_FILE.writing(folder / _name(started + frame.time_s), tidy=is_first) as draft:
             pillow.fromarray(frame.image).save(draft, quality=_JPEG_QUALITY)
         yield None
 

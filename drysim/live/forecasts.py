@@ -2,50 +2,38 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from drysim.errors import InputError, suggest
+from drysim.errors import InputError
 from drysim.io.toml import validate
-from drysim.live.pieces import Conditions, short_digest
+from drysim.live.pieces import short_digest
 from drysim.ml.experiment import Experiment, Photos
 from drysim.ml.model import Model
+from drysim.ml.registry import TASKS
 from drysim.ml.storage import load_model
-from drysim.ml.task import TASKS
+from drysim.ml.task import checked_targets
 
+_HOW_TO_THIN = " --every-s thins them."
 Outlooks = dict[str, pd.DataFrame]
-_ODD_PACE = 3.0
+_ODD_INTERVAL = 3.0
 """Photos that come this many times more or less often than in training get a note."""
 
 
 class Forecasts:
-    """At most one model for each task. Each takes those of the `options` that its task knows."""
+    """At most one model for each task. Each takes those of the `targets` that its task reads."""
 
-    def __init__(self, models: Iterable[str | Path | Model], options: Mapping[str, Any]) -> None:
+    def __init__(self, models: Iterable[str | Path | Model], targets: Mapping[str, Any]) -> None:
         loaded = sorted(map(load_model, models), key=lambda model: TASKS.index(model.task.name))
         self.models = {model.task.name: model for model in loaded}
         if not loaded:
             raise InputError("Give a --model: a file from 'drysim train'.")
         if twice := [m.task.name for m in loaded if m is not self.models[m.task.name]]:
             raise InputError(f"Two of the models are for {twice[0]}. Give one for each task.")
-        known = {task: model.task.Outlook.model_fields for task, model in self.models.items()}
-        for name in options:
-            if not any(name in fields for fields in known.values()):
-                names = [*Conditions.model_fields, *(n for each in known.values() for n in each)]
-                mistyped = get_close_matches(name, names, cutoff=0.85)
-                hint = suggest(name, names) if mistyped else "Leave it out."
-                raise InputError(f"No {' or '.join(known)} model takes {name}. {hint}")
-        self.options = {
-            task: {name: value for name, value in options.items() if name in fields}
-            for task, fields in known.items()
-        }
-
-    @property
-    def judges_readiness(self) -> bool:
-        return bool(self.models.keys() & {"readiness", "moisture"})
+        checked_targets(targets, [model.task for model in loaded])
+        self.targets = targets
 
     @property
     def further_settings(self) -> dict[str, str]:
@@ -66,15 +54,13 @@ class Forecasts:
             for note in model.about.get("notes", [])
         ]
 
-    def pace_notes(self, interval_s: float) -> list[str]:
+    def interval_notes(self, interval_s: float) -> list[str]:
         return [
             f"Photos come every {interval_s:.3g} s, and the {task} model was trained with one "
-            f"every {usual:.4g} s, so it may do worse."
-            + " --every-s thins them."
-            * (interval_s < usual)
+            f"every {usual:.4g} s, so it may do worse.{_HOW_TO_THIN * (interval_s < usual)}"
             for task, model in self.models.items()
             if (usual := model.about.get("frame_interval_s"))
-            and not 1 / _ODD_PACE <= interval_s / usual <= _ODD_PACE
+            and not 1 / _ODD_INTERVAL <= interval_s / usual <= _ODD_INTERVAL
         ]
 
     def photos(self, changes: Mapping[str, Any]) -> Photos:
@@ -109,20 +95,18 @@ class Forecasts:
         if not len(experiment):
             return {}
         return {
-            task: model.outlook(experiment, **self.options[task])
+            task: model.outlook(experiment, **{n: self.targets.get(n) for n in model.task.targets})
             for task, model in self.models.items()
         }
 
 
 def by_piece(outlooks: Outlooks) -> list[dict[str, dict[str, Any]]]:
     """Each piece's row of each task's outlook; fit for JSON."""
-    tables = (
-        [
-            {name: plain(value) for name, value in row.items() if name not in ("batch", "piece")}
-            for row in table.to_dict("records")
-        ]
-        for table in outlooks.values()
-    )
+
+    def content(row: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: plain(value) for name, value in row.items() if name not in ("batch", "piece")}
+
+    tables = (map(content, table.to_dict("records")) for table in outlooks.values())
     return [dict(zip(outlooks, rows, strict=True)) for rows in zip(*tables, strict=True)]
 
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,37 +17,45 @@ from drysim.ml.experiment import Experiment
 from drysim.progress import Progress
 from drysim.vision import Frame, Skipped
 
-_FRAMES_FOR_PACE = 6
+_FRAMES_FOR_INTERVAL = 6
 _CHECKED_ROWS = np.s_[::7]
 
 
+@dataclass(eq=False, repr=False)
 class Watch:
-    """Iterate it, once, for each new line as a dictionary. `watch` makes one."""
+    """A running watch, from `watch`. Iterate it, once, for each new line as a dictionary.
 
-    def __init__(
-        self,
-        source: Source,
-        series: GrowingSeries,
-        forecasts: Forecasts,
-        log: Log,
-        start: Mapping[str, Any],
-        until_ready: bool,
-        progress: Progress,
-    ) -> None:
-        self._source, self._series, self._forecasts, self._log = source, series, forecasts, log
-        self._start, self._until_ready, self._progress = start, until_ready, progress
-        self.models = forecasts.models
-        self.outlook: Outlooks = {}
-        """By task, what `Model.outlook` says from all the photos so far."""
-        self.pieces: list[Line] = []
-        """The same, as in an update's line."""
+    Use it in a ``with`` block if you may leave the loop early.
+
+    Attributes
+    ----------
+    models : dict of str to Model
+        By task.
+    outlook : dict of str to pandas.DataFrame
+        By task, what `Model.outlook` says from all the photos so far.
+    pieces : list of dict
+        The same by piece, as in the line of an update.
+    """
+
+    _source: Source
+    _series: GrowingSeries
+    _forecasts: Forecasts
+    _log: Log
+    _start: Mapping[str, Any]
+    _until_ready: bool
+    _progress: Progress
+    outlook: Outlooks = field(default_factory=dict, init=False)
+    pieces: list[Line] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self.models = self._forecasts.models
         self._owed: list[Line] = []
         self._stale, self._stopped, self._confirmed = True, False, False
         self._lines = self._run()
 
     @property
     def photos(self) -> int:
-        """How many have had their line, before a restart too."""
+        """How many photos have had their line, before a restart too."""
         return len(self._log.photos)
 
     @property
@@ -58,7 +66,7 @@ class Watch:
 
     @property
     def all_ready(self) -> bool:
-        """Something that came later and has gone again, such as a glove, is not waited for."""
+        """Whether every piece is ready. What came later and has gone, such as a glove, is none."""
         awaited = [
             piece["ready"]
             for index, piece in enumerate(self.pieces)
@@ -95,11 +103,11 @@ class Watch:
                     yield from self._say("note", note=item)
                 else:
                     if item.total is None:
-                        yield from self._settle()
+                        yield from self._update()
                     self._progress(item)
                 if self._stopped or (self._until_ready and not self._stale and self.all_ready):
                     return
-            yield from self._settle()
+            yield from self._update()
         if not self._series.frames.any():
             raise InputError(
                 "No piece was found in any frame. Look at the photos with 'drysim vision measure "
@@ -132,9 +140,9 @@ class Watch:
         elif frame:
             if not series.frames.any() and not notes:
                 notes.append("No piece is in view yet.")
-            if series.frames.max(initial=0) == _FRAMES_FOR_PACE:
+            if series.frames.max(initial=0) == _FRAMES_FOR_INTERVAL:
                 times = series.experiment()["frame_time"]
-                notes += self._forecasts.pace_notes(float(np.nanmedian(np.diff(times))))
+                notes += self._forecasts.interval_notes(float(np.nanmedian(np.diff(times))))
             if log.photos.get(frame.name) != checksum:
                 time_s = float(frame.time_s)
                 late = arrival.behind or frame.name in log.photos
@@ -144,7 +152,7 @@ class Watch:
             yield from self._say("note", note=note)
         # A late photo's line waits for the later ones, so that the last line is always current.
         if not arrival.behind and (self._owed or (frame and frame.name == log.newest)):
-            yield from self._settle()
+            yield from self._update()
 
     def _checked(self, frame: Frame) -> str:
         checksum = f"{zlib.crc32(np.ascontiguousarray(frame.image[_CHECKED_ROWS]).data):08x}"
@@ -158,7 +166,7 @@ class Watch:
             self._confirmed = True
         return checksum
 
-    def _settle(self) -> Iterator[Line]:
+    def _update(self) -> Iterator[Line]:
         """Bring the outlook up to date, and write the lines that waited for it."""
         if self._stale:
             experiment = self._series.experiment()

@@ -15,8 +15,9 @@ from drysim.live.pieces import Pieces
 from drysim.ml.experiment import FEATURES, Experiment
 from drysim.ml.experiment.dataset import MAX_CELLS
 from drysim.ml.experiment.series import frames_of
-from drysim.ml.pictures import MAX_BYTES, Cropper, Pictures
+from drysim.ml.pictures import MAX_BYTES, Pictures
 from drysim.vision import Frame, Measured, Measurer, Skipped
+from drysim.vision.observers import Cropper
 
 _VARIABLES = {"frame_time": "s", **FEATURES}
 _SIGHTING = ("x_px", "y_px", "area_px", "doubtful")
@@ -58,10 +59,8 @@ class GrowingSeries:
         self._numbers = np.full((count, 0, len(_VARIABLES)), np.nan)
         self._pictures: dict[Pictures, NDArray[Any]] = {}
         for kind in set(pictures):
-            blank = kind.of_crops(np.zeros((1, kind.size, kind.size, 3), np.uint8))[0]
-            self._pictures[kind] = np.zeros(
-                (count, int(kind.first_only), *blank.shape), blank.dtype
-            )
+            blank, frames = kind.blank(), int(kind.first_only)
+            self._pictures[kind] = np.zeros((count, frames, *blank.shape), blank.dtype)
         croppers = {kind: Cropper(kind.size, kind.common_scale) for kind in self._pictures}
         self._state = _State(measurer, croppers, np.zeros(count, np.intp))
         self._earlier: dict[int, _State] = {}
@@ -121,26 +120,22 @@ class GrowingSeries:
         if self._base is None or len(self._base) != count:
             base = self._pieces.experiment(count)
             self._base = replace(base, data=base.data.drop_dims("frame"))
-        experiment = self._base.assign(
-            **{
-                name: (("piece", "frame"), self._numbers[:count, :length, column], {"units": unit})
-                for column, (name, unit) in enumerate(_VARIABLES.items())
-            }
-        )
+        variables = {
+            name: (("piece", "frame"), self._numbers[:count, :length, column], {"units": unit})
+            for column, (name, unit) in enumerate(_VARIABLES.items())
+        }
+        experiment = self._base.assign(variables)
         for kind, values in self._pictures.items():
-            experiment = kind.added(
-                experiment, values[:count, 0 if kind.first_only else slice(length)]
-            )
+            frames = 0 if kind.first_only else slice(length)
+            experiment = kind.added(experiment, values[:count, frames])
         return experiment
 
     def blank(self) -> Experiment:
         """At least one piece, before any frame."""
         known = self._pieces.known
         for kind, values in self._pictures.items():
-            frames = () if kind.first_only else (0,)
-            known = kind.added(
-                known, np.zeros((len(known), *frames, *values.shape[2:]), values.dtype)
-            )
+            leading = (len(known),) if kind.first_only else (len(known), 0)
+            known = kind.added(known, np.zeros(leading + values.shape[2:], values.dtype))
         return known
 
     def _keep(self, measured: Measured) -> None:

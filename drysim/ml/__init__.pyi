@@ -1,10 +1,10 @@
-from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .experiment import Experiment as Experiment
 from .experiment import read_experiment as read_experiment
 from .forecaster import Moments as Moments
 from .model import Model as Model
-from .model import Prediction as Prediction
+from .prediction import Prediction as Prediction
+from .scores import Evaluation as Evaluation
 from .storage import load_model as load_model
 from .storage import predict as predict
 from .storage import save_model as save_model

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drysim.checks import check_choice, check_integer
 from drysim.cluster import as_finished, executor
 from drysim.errors import InputError
 from drysim.io.cache import load_arrays, store_arrays
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.forecaster import Context
-from drysim.ml.model import LEVEL
 from drysim.ml.pictures import Pictures, with_pictures
-from drysim.ml.splits import outer_folds
-from drysim.ml.task import ENDS, Task, by_output, get_task
+from drysim.ml.registry import get_task
+from drysim.ml.scores import Evaluation
+from drysim.ml.splits import USUAL_FOLDS, outer_folds
+from drysim.ml.task import ENDS, by_output
 from drysim.ml.training import INNER_FOLDS, fit_model, resumable
 from drysim.progress import Progress, Step, silent
 
-FORMAT_VERSION = 1
 _NUMBERS = ["time_s", "until_s", "stage", "truth", "predicted", "low", "high", "outside"]
 
 
@@ -37,107 +37,6 @@ class _Job:
     test: Experiment
     inner_folds: int
     device: str
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """`rows` has each answer on held-out data: by `model`, `seed`, `fold`, `trial`, `batch`,
-    `condition` and `piece`, the `truth`, what was `predicted`, and its interval."""
-
-    task: Task
-    name: str
-    simulated: bool
-    split: str
-    left_out: list[list[str]]
-    rows: pd.DataFrame
-    fits: pd.DataFrame
-    """By model, seed and fold: the `trust` in the correction, and processor `seconds`."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def trials(self) -> list[str]:
-        return list(self.rows["trial"].unique())
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """By trial and model: means over the seeds, and with `_sd` the deviation between them."""
-        rows = self.rows
-        error = rows["predicted"] - rows["truth"]
-        covered = (rows["low"] <= rows["truth"]) & (rows["truth"] <= rows["high"])
-        parts = {
-            "mae": error.abs(),
-            "rmse": error**2,
-            "coverage": covered.astype(float).where(rows["low"].notna()),
-            "width": rows["high"] - rows["low"],
-            "outside": rows["outside"],
-        }
-        keys = [rows[key] for key in ("trial", "model", "seed")]
-        by_seed = pd.DataFrame(parts).groupby(keys, sort=False, observed=True).mean()
-        variance = rows["truth"].groupby(keys, sort=False, observed=True).var(ddof=0)
-        by_seed = by_seed.assign(
-            r2=1 - by_seed["rmse"] / variance.where(variance > 0), rmse=np.sqrt(by_seed["rmse"])
-        )
-        seeds = by_seed.groupby(["trial", "model"], sort=False, observed=True)
-        return seeds.mean().join(seeds[["mae", "rmse"]].std().add_suffix("_sd"))
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """The headline scores, by model."""
-        return self.scores.loc[self.trials[0]]
-
-    @property
-    def baseline(self) -> str | None:
-        """The plain baseline with the least error."""
-        plain = self.table["mae"][self.table.index.isin(self.task.baselines)]
-        return None if plain.empty else str(plain.idxmin())
-
-    def paired(self, model: str, other: str, trial: str | None = None) -> dict[str, float]:
-        """The first model's MAE less the other's, with a 95 % interval from resampling batches."""
-        rows = self.rows[self.rows["trial"] == (trial or self.trials[0])]
-        errors = (rows["predicted"] - rows["truth"]).abs()
-        by_batch = errors.groupby([rows["model"], rows["batch"]], observed=True).agg(
-            ["sum", "size"]
-        )
-        gaps = (by_batch.loc[model, "sum"] - by_batch.loc[other, "sum"]).to_numpy()
-        sizes = by_batch.loc[model, "size"].to_numpy()
-        drawn = np.random.default_rng(0).integers(len(gaps), size=(4000, len(gaps)))
-        low, high = np.percentile(gaps[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [2.5, 97.5])
-        ends = (low, high) if len(gaps) > 2 else (np.nan, np.nan)
-        return dict(
-            zip(("difference", "low", "high"), (gaps.sum() / sizes.sum(), *ends), strict=True)
-        )
-
-    def summary(self) -> dict[str, Any]:
-        """Fit for JSON. `models.baseline` repeats the best plain one, with its `name`."""
-
-        def plain(values: Any) -> dict[str, Any]:
-            return {k: float(v) if np.isfinite(v) else None for k, v in dict(values).items()}
-
-        trials = {
-            trial: {model: plain(row) for model, row in self.scores.loc[trial].iterrows()}
-            for trial in self.trials
-        }
-        fits = self.fits.groupby("model")[["trust", "seconds"]].mean()
-        models = {m: row | plain(fits.loc[m]) for m, row in trials.pop(self.trials[0]).items()}
-        if self.baseline:
-            models["baseline"] = {"name": self.baseline} | models[self.baseline]
-        others = [m for m in self.table.index if m != "default" and "default" in models]
-        return {
-            "format_version": FORMAT_VERSION,
-            "task": self.task.name,
-            "experiment": self.name,
-            "simulated": self.simulated,
-            "unit": self.task.outputs[0].unit,
-            "split": self.split,
-            "left_out": self.left_out,
-            "seeds": self.rows["seed"].nunique(),
-            "level": LEVEL,
-            "trial": self.trials[0],
-            "models": models,
-            "default_less": {other: plain(self.paired("default", other)) for other in others},
-            "other_trials": trials,
-            "notes": list(self.notes),
-        }
 
 
 def evaluate(
@@ -157,33 +56,80 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Train each of `models` anew for each fold and seed, and score it on what was left out.
+    """Score models by nested cross-validation, on batches or conditions that they never saw.
 
-    By default they are `default`, `paper` and the plain baselines. The folds are as in
-    `outer_folds`; with `test`, all of `experiment` trains and that one is scored. `workers` and
-    `scheduler` are as for a sweep. An interrupted evaluation keeps its finished fits.
+    Each model is trained anew for each fold and seed. The folds are the same for all. An
+    interrupted evaluation keeps its finished fits.
+
+    Parameters
+    ----------
+    task : {"moisture", "colour", "readiness"}
+        What is predicted.
+    experiment : str, Path or Experiment
+        An experiment folder, or one from `read_experiment`.
+    split : {"batch", "condition"}
+        The groups that are left out whole.
+    models : sequence of str, optional
+        Each as in `train`. By default "default", "paper" and the task's plain baselines.
+    seeds : int
+        How often every fit is repeated, from 1 to 100.
+    folds : int, optional
+        Outer folds. By default up to 4 by batch, and 10 by condition.
+    groups_out : int, optional
+        In place of `folds`: leave out so many groups at a time.
+    train_groups : int, optional
+        Train on only so many of the other groups.
+    test : str, Path or Experiment, optional
+        Score on this experiment and train on all of the first, in place of any split.
+    inner_folds : int
+        The folds of whole batches in the nested cross-validation that stops a network early, sets
+        the blending weight and calibrates the intervals. From 2 to 100.
+    device : str
+        Where networks train: "auto" (a CUDA GPU if there is one), "cpu", "cuda" or "mps".
+    workers : int, optional
+        Local processes. By default one a core, with the extra `cluster`.
+    scheduler : str, optional
+        The address of a Dask scheduler to use instead.
+    progress : callable
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Evaluation
+        The scores, and every prediction behind them.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from drysim import ml
+    >>> Path("lab").mkdir()
+    >>> rows = ["batch,temperature_c,ready_min", "a,50,300", "b,50,310", "c,70,160", "d,70,150"]
+    >>> _ = Path("lab/batches.csv").write_text("\\n".join(rows))
+    >>> result = evaluate("readiness", "lab", models=["clock"], workers=1)
+    >>> round(result.table.loc["clock", "mae"] / 60)  # minutes
+    10
     """
     chosen, notes = get_task(task), []
-    specs = list(dict.fromkeys(models or ("default", "paper", *chosen.baselines)))
-    made = {spec: chosen.make(spec) for spec in specs}
-    if not 1 <= seeds <= 100:
-        raise InputError(f"--seeds must be from 1 to 100, not {seeds}.")
-    experiment = chosen.answerable(read_experiment(experiment, progress=progress))
-    if not models and not chosen.usable(experiment):
+    models = [models] if isinstance(models, str) else models
+    made = {spec: chosen.make(spec) for spec in models or ("default", "paper", *chosen.baselines)}
+    seeds = check_integer("--seeds", seeds, 1, 100)
+    inner_folds = check_integer("--inner-folds", inner_folds, 2, 100)
+    experiment = chosen.trainable(read_experiment(experiment, progress=progress))
+    if not models and not chosen.has_photos(experiment):
         del made["paper"]
         notes.append("The paper's model is left out: it needs photos.")
     sets = [experiment]
     if test is None:
-        split = split.lower()
+        split = check_choice("split", split, USUAL_FOLDS)
         plan = outer_folds(experiment, split, folds, groups_out, train_groups)
-        asked = np.isin(np.arange(len(experiment)), chosen.calibration(experiment).moments.piece)
+        asked = np.isin(np.arange(len(experiment)), chosen.calibration(experiment).queries.piece)
         idle = [f for f in plan if not (asked[f.test].any() and asked[f.train].any())]
         notes += [f"Nothing can be scored with {'; '.join(f.left_out)} left out." for f in idle]
-        if not (plan := [f for f in plan if asked[f.test].any() and asked[f.train].any()]):
+        if not (plan := [f for f in plan if f not in idle]):
             raise InputError(f"{notes[-1]} Only one {split} has {chosen.needs}.")
         left_out, masks = [f.left_out for f in plan], [(f.train, f.test) for f in plan]
     else:
-        sets.append(chosen.answerable(read_experiment(test, progress=progress)))
+        sets.append(chosen.trainable(read_experiment(test, progress=progress)))
         split, left_out = "test", [sorted(set(sets[1]["batch"].tolist()))]
         masks = [(np.full(len(sets[0]), True), np.full(len(sets[1]), True))]
     sides: dict[Pictures | None, list[tuple[Experiment, Experiment]]] = {}
@@ -194,16 +140,8 @@ def evaluate(
         _Job(chosen.name, spec, seed, fold, *sides[made[spec].pictures][fold], inner_folds, device)
         for spec, seed, fold in product(made, range(seeds), range(len(masks)))
     ]
-    identity = (
-        [each.digest for each in sets],
-        task,
-        list(made),
-        seeds,
-        left_out,
-        train_groups,
-        inner_folds,
-    )
-    with resumable(identity) as folder:
+    digests = [each.digest for each in sets]
+    with resumable(digests, task, list(made), seeds, left_out, train_groups, inner_folds) as folder:
         results = dict(_run(jobs, folder, workers, scheduler, progress))
     tables = [_labelled(job, results[index]) for index, job in enumerate(jobs)]
     rows = pd.concat(tables, ignore_index=True).astype(
@@ -229,10 +167,8 @@ def _run(
             yield index, stored
         else:
             to_do.append(index)
-    step = Step(
-        "Training and scoring", f"{len(to_do)} fits to do", len(jobs) - len(to_do), len(jobs)
-    )
-    progress(step)
+    kept = len(jobs) - len(to_do)
+    progress(step := Step("Training and scoring", f"{len(to_do)} fits to do", kept, len(jobs)))
     with executor(workers, scheduler, jobs=len(to_do)) as pool:
         for turn, result in as_finished(pool, _score, [jobs[index] for index in to_do]):
             store_arrays(files[to_do[turn]], result)
@@ -249,15 +185,15 @@ def _score(job: _Job) -> dict[str, Any]:
     name, parts, trials, pieces = task.outputs[0].name, [], [], []
     forecaster = task.make(job.model)
     for trial, every in task.trials(job.test).items():
-        questions = every.suited_to(forecaster)
-        if not len(moments := questions.moments):
+        samples = every.suited_to(forecaster)
+        if not len(queries := samples.queries):
             continue
-        answers = model.answer((questions.seen or job.test).blind(), moments)
-        known = moments.time, moments.until, task.stage(questions), by_output(questions.truth)[:, 0]
+        answers = model.answer((samples.seen or job.test).blind(), queries)
+        known = queries.time, queries.until, task.stage(samples), by_output(samples.truth)[:, 0]
         ends = (answers[name + end] for end in ENDS)
         parts.append(np.column_stack([*known, *ends, answers["outside"] != ""]))
         trials.append(trial)
-        pieces.append(moments.piece)
+        pieces.append(queries.piece)
     return {
         "fit": fit,
         "trials": np.array(trials),
@@ -268,14 +204,8 @@ def _score(job: _Job) -> dict[str, Any]:
 
 
 def _labelled(job: _Job, result: dict[str, Any]) -> pd.DataFrame:
-    labels = {
-        "model": job.model,
-        "seed": job.seed,
-        "fold": job.fold,
-        "trial": np.repeat(result["trials"].astype(object), result["counts"]),
-        **{
-            column: job.test[name].astype(object)[result["piece"]]
-            for column, name in (("batch", "batch"), ("condition", "condition"), ("piece", "name"))
-        },
-    }
+    trial = np.repeat(result["trials"].astype(object), result["counts"])
+    labels = {"model": job.model, "seed": job.seed, "fold": job.fold, "trial": trial}
+    for column, name in (("batch", "batch"), ("condition", "condition"), ("piece", "name")):
+        labels[column] = job.test[name].astype(object)[result["piece"]]
     return pd.DataFrame(labels | dict(zip(_NUMBERS, result["numbers"].T, strict=True)))

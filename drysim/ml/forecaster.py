@@ -1,28 +1,42 @@
-"""What every way of predicting has in common."""
+"""What every way of predicting has in common: queries, samples, and the forecaster itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from drysim.arrays import Array, Index
+from drysim.checks import check_numbers
+from drysim.errors import InputError
 from drysim.io.toml import Table
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
+from drysim.ml.pictures import Pictures
 from drysim.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from drysim.ml.pictures import Pictures
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Questions, one a row: a `piece` by its index, at `time` [s], knowing its frames up to
-    `until` [s]."""
+    """Queries to a model, one a row: a piece, a time, and how much of its past may be read.
+
+    Parameters
+    ----------
+    piece : array of int
+        The index of each query's piece in the experiment [-].
+    time : array of float
+        The time that is asked about, from the start of drying [s].
+    until : array of float
+        No frame later than this is read [s]. Before `time`, it makes the query a forecast.
+
+    Examples
+    --------
+    >>> len(Moments(piece=[0, 0], time=[600, 1200], until=[600, 600]))
+    2
+    """
 
     piece: Index
     time: Array
@@ -30,22 +44,58 @@ class Moments:
 
     @classmethod
     def of(cls, time: Array, until: ArrayLike | None = None) -> "Moments":
-        """From times by piece and turn, leaving out NaN. By default each knows all up to itself."""
+        """Queries from a table of times with a row for each piece.
+
+        Parameters
+        ----------
+        time : ndarray
+            By piece and turn [s]. NaN is left out.
+        until : array_like, optional
+            Broadcast against `time` [s]. By default each query may read all up to its own time.
+
+        Returns
+        -------
+        Moments
+            Piece by piece.
+        """
+        if (time := check_numbers("time", time, missing=True)).ndim != 2:
+            raise InputError("time must be a table, with a row for each piece.")
         known = np.isfinite(time)
         limit = np.broadcast_to(time if until is None else until, time.shape)
         return cls(np.nonzero(known)[0], time[known], limit[known].astype(float))
-
-    @classmethod
-    def joined(cls, *parts: "Moments") -> "Moments":
-        return cls(
-            *map(np.concatenate, zip(*((p.piece, p.time, p.until) for p in parts), strict=True))
-        )
 
     def __len__(self) -> int:
         return len(self.piece)
 
     def __getitem__(self, rows: Any) -> "Moments":
         return Moments(self.piece[rows], self.time[rows], self.until[rows])
+
+
+def latest_readable(experiment: Experiment, queries: Moments) -> Index:
+    """By query, the last frame that is after neither its `until` nor its `time`, or -1."""
+    return experiment.latest_frame(queries.piece, np.minimum(queries.until, queries.time))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Queries with their true values, to train or to score on."""
+
+    queries: Moments
+    truth: Array
+    """By query, or by query and output."""
+    seen: Experiment | None = None
+    """The same pieces as these queries see them, if not as they are."""
+
+    @classmethod
+    def joined(cls, *parts: "Samples") -> "Samples":
+        columns = ((p.queries.piece, p.queries.time, p.queries.until, p.truth) for p in parts)
+        piece, time, until, truth = map(np.concatenate, zip(*columns, strict=True))
+        return cls(Moments(piece, time, until), truth)
+
+    def suited_to(self, forecaster: "Forecaster") -> "Samples":
+        """Those that it can answer."""
+        kept = forecaster.forecasts | (self.queries.until >= self.queries.time)
+        return Samples(self.queries[kept], self.truth[kept], self.seen)
 
 
 @dataclass(frozen=True)
@@ -61,19 +111,6 @@ class Context:
     """The settings of the conditions that will be asked about, where those are known."""
 
 
-class NetworkOptions(Table):
-    """The settings of the training loop."""
-
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 20
-    patience: Annotated[int, Field(ge=1)] = 6
-    """Training stops after this many epochs with no gain on the held-out batches."""
-    batch_size: Annotated[int, Field(ge=1)] = 128
-    epoch_samples: Annotated[int, Field(ge=1)] | None = None
-    """The samples that count as an epoch. By default, all once."""
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
-    weight_decay: Annotated[float, Field(ge=0, le=100)] = 0.01
-
-
 class Forecaster(ABC):
     """One way to predict a task's outputs.
 
@@ -82,13 +119,15 @@ class Forecaster(ABC):
     """
 
     Options: ClassVar[type[Table]] = Table
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Of the `Options` that it shares with others, where its own differ."""
     averaged: ClassVar[bool] = False
-    """Whether `fit` needs held-out pieces. The model is then the mean of the inner folds' fits,
-    and otherwise one fit to all."""
+    """Whether `fit` needs validation pieces. The model is then the mean of the folds' fits, and
+    otherwise one fit to all."""
     corrects: ClassVar[bool] = False
     """Whether it corrects its `prior`, to which it falls back unless it does better."""
     evidence: ClassVar[float] = 1.0
-    """The standard errors, between batches, by which a correction must gain to be trusted."""
+    """The standard errors, between batches, by which a correction must gain to be used."""
     forecasts: ClassVar[bool] = True
     """Whether it can be asked about a time later than the frames that it may read."""
     storable: ClassVar[bool] = True
@@ -103,7 +142,7 @@ class Forecaster(ABC):
         return None
 
     @property
-    def pictures(self) -> "Pictures | None":
+    def pictures(self) -> Pictures | None:
         """What it needs of the photos besides their features. The experiment then holds that."""
         return None
 
@@ -118,15 +157,11 @@ class Forecaster(ABC):
         """Whether it takes the first photo for the start, so that a later one is flagged."""
         return False
 
-    def met(self, experiment: Experiment, seed: int) -> Experiment:
-        """The same pieces as it will meet them in use. Its intervals are set on those."""
-        return experiment
+    @abstractmethod
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
+        """`validation` is for early stopping. Unless it is `averaged`, that is `train`."""
 
     @abstractmethod
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        """`held_out` is for early stopping only, and is given if the forecaster is `averaged`."""
-
-    @abstractmethod
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
-        """By moment, or by moment and output. It reads no frame after a moment's `until`, and the
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
+        """By query, or by query and output. It reads no frame after a query's `until`, and the
         experiment has no weighings or ready times."""

@@ -1,50 +1,156 @@
-"""The one training loop, for every network."""
+"""What the forecasters that are neural networks share: hyperparameters, data and fitting."""
 
-import json
 import math
-import time
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from drysim.errors import DrysimError, InputError
-from drysim.io.cache import load_arrays, store_arrays
-from drysim.ml.forecaster import Context, NetworkOptions
-from drysim.progress import Step
+from drysim.arrays import Array
+from drysim.errors import InputError
+from drysim.io.toml import Table
+from drysim.ml.forecaster import Context, Forecaster
+from drysim.training_loop import Steps, Trainer, Weights, cosine_schedule, load_weights, seeded
 
-Tensors = dict[str, Tensor]
-Weights = dict[str, NDArray[Any]]
-Batched = Callable[[nn.Module, Tensors, Tensor], Tensor]
-"""From a network, the samples' tensors and some rows of them, to a result for those rows."""
+Batch = dict[str, Tensor]
+"""A mini-batch: some rows of a `Dataset`, and its tables."""
+OnBatch = Callable[[nn.Module, Batch], Tensor]
 
 _CHUNK = 1024
 _WARM_UP = 0.1
-_SECONDS_BETWEEN_CHECKPOINTS = 5.0
+_RATE_FLOOR = 0.01
+
+
+class NetworkOptions(Table):
+    """The hyperparameters of the training loop."""
+
+    epochs: Annotated[int, Field(ge=1, le=100_000)] = 20
+    patience: PositiveInt = 6
+    """Training stops after this many epochs with no gain on the validation batches."""
+    batch_size: PositiveInt = 128
+    epoch_samples: PositiveInt | None = None
+    """The samples that count as an epoch. By default, all once."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 3e-3
+    weight_decay: Annotated[float, Field(ge=0, le=100)] = 0.01
 
 
 @dataclass(frozen=True)
-class Samples:
-    """`count` samples. An array may have a row for each, or be a table that their rows index."""
+class Dataset:
+    """`rows` has arrays with a row for each sample. `tables` are shared by all samples."""
 
-    count: int
-    arrays: Mapping[str, NDArray[Any]]
+    rows: Mapping[str, Array]
+    tables: Mapping[str, Array] = field(default_factory=dict)
 
-    def on(self, device: torch.device) -> Tensors:
-        return {
-            name: torch.tensor(array, dtype=torch.float32 if array.dtype == float else None).to(
-                device
-            )
-            for name, array in self.arrays.items()
-        }
+    def __len__(self) -> int:
+        return len(next(iter(self.rows.values())))
+
+    def on(self, device: torch.device) -> Callable[[Tensor], Batch]:
+        """From the indices of samples to their mini-batch."""
+        rows, tables = (
+            {name: _tensor(array).to(device) for name, array in arrays.items()}
+            for arrays in (self.rows, self.tables)
+        )
+        return lambda indices: {name: each[indices] for name, each in rows.items()} | tables
 
 
-def choose_device(name: str) -> torch.device:
+class NetworkForecaster(Forecaster):
+    """A forecaster with one network, whose weights are among what it has `learned`."""
+
+    averaged = True
+
+    @abstractmethod
+    def _build(self) -> nn.Module:
+        """The untrained network."""
+
+    @abstractmethod
+    def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        """The mean over the mini-batch."""
+
+    def _train(self, train: Dataset, validation: Dataset, context: Context) -> None:
+        self.learned["weights"] = fit_network(
+            self._build, self._loss, train, validation, self.options, context
+        )
+
+    def _apply(self, forward: OnBatch, samples: Dataset) -> Array:
+        return apply_network(self._network, forward, samples)
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        return restored(self._build, self.learned["weights"])
+
+
+def fit_network(
+    build: Callable[[], nn.Module],
+    loss: OnBatch,
+    train: Dataset,
+    validation: Dataset,
+    options: NetworkOptions,
+    context: Context,
+    name: str = "network",
+) -> Weights:
+    """The weights with the least `loss` on `validation`, from shuffled mini-batches of `train`."""
+    if not (len(train) and len(validation)):
+        raise InputError("There are too few samples to train a network. Add batches.")
+    device = _choose_device(context.device)
+    train_batch, validation_batch = train.on(device), validation.on(device)
+    size = min(options.batch_size, len(train))
+    steps = math.ceil((options.epoch_samples or len(train)) / size)
+
+    def steps_of_epoch(epoch: int) -> Steps:
+        torch.manual_seed(context.seed * 100_003 + epoch + 1)
+        passes = math.ceil(steps * size / len(train))
+        order = torch.cat([torch.randperm(len(train)) for _ in range(passes)]).to(device)
+        for step, indices in enumerate(order[: steps * size].split(size), 1):
+            along = (epoch + step / steps) / options.epochs
+            share = cosine_schedule(along, along / _WARM_UP, _RATE_FLOOR)
+            yield loss(network, train_batch(indices)), share
+
+    @torch.inference_mode()
+    def validation_loss() -> float:
+        chunks = torch.arange(len(validation), device=device).split(_CHUNK)
+        total = sum(float(loss(network.eval(), validation_batch(c))) * len(c) for c in chunks)
+        return total / len(validation)
+
+    checkpoint = context.checkpoint / f"{name}.npz" if context.checkpoint else None
+    with seeded(context.seed):
+        network = build().to(device)
+        trainer = Trainer(network, {network: options.learning_rate}, options.weight_decay, 1.0)
+        limits = options.epochs, options.patience
+        return trainer.descend_with_early_stopping(
+            steps_of_epoch, validation_loss, *limits, checkpoint, context.progress
+        )
+
+
+def restored(build: Callable[[], nn.Module], weights: Weights) -> nn.Module:
+    """A trained network, on the CPU and ready to predict."""
+    with torch.random.fork_rng(devices=[]):
+        return load_weights(build(), weights).eval()
+
+
+def apply_network(network: nn.Module, forward: OnBatch, samples: Dataset) -> Array:
+    """`forward` for all samples."""
+    batch, chunks = samples.on(torch.device("cpu")), torch.arange(len(samples)).split(_CHUNK)
+    with torch.inference_mode():
+        return torch.cat([forward(network, batch(indices)) for indices in chunks]).double().numpy()
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    """As a last layer, it makes an untrained network give zero."""
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _tensor(array: Array) -> Tensor:
+    return torch.tensor(array, dtype=torch.float32 if array.dtype == float else None)
+
+
+def _choose_device(name: str) -> torch.device:
     """`auto` is a CUDA GPU if there is one, and else the CPU."""
     if name.lower() == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -54,121 +160,3 @@ def choose_device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError, NotImplementedError):
         raise InputError(f"This machine has no device '{name}'. Use auto or cpu.") from None
     return device
-
-
-def fit_network(
-    build: Callable[[], nn.Module],
-    loss: Batched,
-    train: Samples,
-    held_out: Samples,
-    options: NetworkOptions,
-    context: Context,
-    name: str = "network",
-) -> Weights:
-    """The weights of the epoch, the untrained start included, with the least loss on `held_out`.
-
-    `loss` is the mean over the rows. AdamW's rate warms up and then falls along a cosine. A fit
-    that finds its checkpoint goes on from there, and ends as if it had never stopped.
-    """
-    if not (train.count and held_out.count):
-        raise InputError("There are too few samples to train a network. Add batches.")
-    device = choose_device(context.device)
-    fitted, unseen = train.on(device), held_out.on(device)
-    per_epoch = options.epoch_samples or train.count
-    size = min(options.batch_size, train.count)
-    steps = math.ceil(per_epoch / size)
-    checkpoint = context.checkpoint / f"{name}.npz" if context.checkpoint else None
-
-    def held_out_loss() -> float:
-        with torch.inference_mode():
-            chunks = torch.arange(held_out.count, device=device).split(_CHUNK)
-            total = sum(float(loss(network.eval(), unseen, rows)) * len(rows) for rows in chunks)
-        return total / held_out.count
-
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(context.seed)
-        network = build().to(device)
-        learning = [weight for weight in network.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(learning, weight_decay=options.weight_decay, fused=True)
-        if checkpoint and (stored := load_arrays(checkpoint)):
-            state, best = _resume(stored, network, optimiser)
-        else:
-            state, best = {"epoch": 0, "best_epoch": 0, "least": held_out_loss()}, _copy(network)
-        saved_at = time.monotonic()
-
-        def finished() -> bool:
-            waited = state["epoch"] - state["best_epoch"]
-            return state["epoch"] >= options.epochs or waited >= options.patience
-
-        while not finished():
-            torch.manual_seed(context.seed * 100_003 + state["epoch"] + 1)
-            passes = math.ceil(steps * size / train.count)
-            order = torch.cat([torch.randperm(train.count) for _ in range(passes)]).to(device)
-            network.train()
-            for step, rows in enumerate(order[: steps * size].split(size)):
-                along = (state["epoch"] + (step + 1) / steps) / options.epochs
-                pace = min(along / _WARM_UP, 1) * (1.02 + math.cos(math.pi * along)) / 2
-                optimiser.param_groups[0]["lr"] = options.learning_rate * pace
-                optimiser.zero_grad()
-                loss(network, fitted, rows).backward()
-                nn.utils.clip_grad_norm_(learning, 1.0, foreach=True)
-                optimiser.step()
-            state["epoch"] += 1
-            if (found := held_out_loss()) < state["least"]:
-                state.update(least=found, best_epoch=state["epoch"])
-                best = _copy(network)
-            elif not math.isfinite(found):
-                raise DrysimError("Training diverged. Lower the model's learning_rate.")
-            if checkpoint and (
-                finished() or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
-            ):
-                _save(checkpoint, network, optimiser, best, state)
-                saved_at = time.monotonic()
-            detail = f"epoch {state['epoch']}, least held-out loss {state['least']:.4g}"
-            context.progress(Step("Training", detail, state["epoch"], options.epochs))
-    return {key: value.numpy() for key, value in best.items()}
-
-
-def restored(build: Callable[[], nn.Module], weights: Weights) -> nn.Module:
-    """A trained network, on the CPU and ready to predict."""
-    with torch.random.fork_rng(devices=[]):
-        network = build()
-    network.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
-    return network.eval()
-
-
-def apply_network(network: nn.Module, forward: Batched, samples: Samples) -> NDArray[np.float64]:
-    """`forward` for all samples."""
-    tensors = samples.on(torch.device("cpu"))
-    with torch.inference_mode():
-        chunks = torch.arange(samples.count).split(_CHUNK)
-        return torch.cat([forward(network, tensors, rows) for rows in chunks]).double().numpy()
-
-
-def _copy(network: nn.Module) -> Tensors:
-    return {key: value.detach().cpu().clone() for key, value in network.state_dict().items()}
-
-
-def _save(
-    path: Path, network: nn.Module, optimiser: Any, best: Tensors, state: dict[str, Any]
-) -> None:
-    parts = {"now": _copy(network), "best": best, **optimiser.state_dict()["state"]}
-    arrays = {
-        f"{part}/{key}": value.cpu().numpy()
-        for part, values in parts.items()
-        for key, value in values.items()
-    }
-    store_arrays(path, arrays | {"state": np.array(json.dumps(state))})
-
-
-def _resume(stored: Weights, network: nn.Module, optimiser: Any) -> tuple[dict[str, Any], Tensors]:
-    state = json.loads(stored.pop("state").item())
-    parts: dict[str, Tensors] = {}
-    for name, value in stored.items():
-        part, key = name.split("/")
-        parts.setdefault(part, {})[key] = torch.tensor(value)
-    network.load_state_dict(parts.pop("now"))
-    best = parts.pop("best")
-    moments = {int(index): values for index, values in parts.items()}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return state, best

@@ -1,9 +1,8 @@
 """Each piece alone on black, and what a pretrained network makes of it. Each is embedded once."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,34 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from drysim.errors import DrysimError, InputError
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment, Photos
 from drysim.ml.experiment.series import Arrays, as_table, frames_of, measure_series, remembered
 from drysim.progress import Progress, Step, silent
-from drysim.vision import Measured, masked_crop
-from drysim.vision.features import crop_span
+from drysim.vision import Measured
+from drysim.vision.observers import Cropper
 
 RESNET = "resnet18.a1_in1k"
 MAX_BYTES = 8_000_000_000
 _CHUNK = 32
-
-
-class Cropper:
-    """Crops the pieces of one series, each at the scale of its first frame, so shrinkage shows."""
-
-    def __init__(self, size: int, common_scale: bool = False) -> None:
-        self._size, self._common_scale, self._spans = size, common_scale, dict[int, float]()
-
-    def __call__(self, measured: Measured) -> dict[int, NDArray[np.uint8]]:
-        for number, mask in measured.masks.items():
-            if number not in self._spans:
-                span, side = crop_span(mask), min(measured.frame.image.shape[:2])
-                if self._common_scale:  # The photo's short side, halved as the piece allows.
-                    span = max(side / 2 ** max(math.floor(math.log2(side / span)), 0), span / 1.5)
-                self._spans[number] = span
-        return {
-            number: masked_crop(measured.frame.image, mask, self._size, self._spans[number])
-            for number, mask in measured.masks.items()
-        }
 
 
 @dataclass(frozen=True)
@@ -71,10 +51,14 @@ class Pictures:
             chunks = torch.from_numpy(crops).split(_CHUNK)
             return torch.cat([network(as_input(chunk, network)) for chunk in chunks]).numpy()
 
+    def blank(self) -> NDArray[Any]:
+        """What a black crop gives, which has the shape and type of every picture."""
+        return self.of_crops(np.zeros((1, self.size, self.size, 3), np.uint8))[0]
+
     def added(self, experiment: Experiment, values: NDArray[Any]) -> Experiment:
         leading = ("piece",) if self.first_only else ("piece", "frame")
         own = (f"{self.variable}_{axis}" for axis in range(values.ndim - len(leading)))
-        return experiment.assign(**{self.variable: ((*leading, *own), values)})
+        return experiment.assign({self.variable: ((*leading, *own), values)})
 
 
 def new_encoder(name: str, pretrained: bool = True) -> Any:
@@ -104,10 +88,10 @@ def as_input(crops: Any, network: Any) -> Any:
     """A tensor of RGB crops, normalised as the timm `network` was trained."""
     import torch
 
-    mean, spread = (
+    mean, sd = (
         torch.tensor(network.pretrained_cfg[key], device=crops.device) for key in ("mean", "std")
     )
-    return ((crops / 255 - mean) / spread).permute(0, 3, 1, 2)
+    return ((crops / 255 - mean) / sd).permute(0, 3, 1, 2)
 
 
 def with_pictures(
@@ -122,7 +106,7 @@ def with_pictures(
     if pictures.optional and not (series.groups and series.groups.keys() <= {*experiment.sources}):
         return experiment
     frames = 1 if pictures.first_only else experiment.data.sizes["frame"]
-    blank = pictures.of_crops(np.zeros((1, pictures.size, pictures.size, 3), np.uint8))[0]
+    blank = pictures.blank()
     if len(pieces) * frames * blank.nbytes > MAX_BYTES:
         raise InputError(
             f"The pictures would take over {MAX_BYTES // 10**9} GB. Use smaller ones, or thin the "
@@ -134,9 +118,7 @@ def with_pictures(
             raise InputError(f"This model looks at the photos, and series '{name}' has none.")
         progress(Step("Embedding photos", name, done, len(series)))
         source = experiment.sources[name]
-        make = partial(
-            _pictures_of_series, partial(measure_series, source, experiment.photos), pictures
-        )
+        make = partial(_pictures_of_series, source, experiment.photos, pictures)
         found = remembered(source, experiment.photos, pictures.variable, make)
         rows = frames_of(own, as_table(found).assign(picture=found["picture"]), source)
         piece, time, picture = (rows[key].to_numpy() for key in ("piece", "time", "picture"))
@@ -147,7 +129,7 @@ def with_pictures(
     return pictures.added(experiment, values[:, 0] if pictures.first_only else values)
 
 
-def _pictures_of_series(measure: Callable[..., Arrays], pictures: Pictures) -> Arrays:
+def _pictures_of_series(source: Path, photos: Photos, pictures: Pictures) -> Arrays:
     """The series' table, and for each of its rows the index of a picture in `values`, or -1."""
     cropper, seen, index = Cropper(pictures.size, pictures.common_scale), set[int](), list[int]()
     waiting: list[NDArray[np.uint8]] = []
@@ -168,6 +150,6 @@ def _pictures_of_series(measure: Callable[..., Arrays], pictures: Pictures) -> A
         if len(waiting) >= _CHUNK:
             encode()
 
-    table = measure([observe])
+    table = measure_series(source, photos, [observe])
     encode()
     return table | {"picture": np.array(index), "values": np.concatenate(finished)}

@@ -1,7 +1,5 @@
 """Putting inputs on one scale, from the training data alone."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,19 +9,17 @@ _FURTHEST = 8.0
 
 
 def fit_scaling(values: Array) -> Array:
-    """The mean and the inverse deviation of each column, the last axis, leaving out NaN.
+    """The mean and the inverse standard deviation of each column of a table, without NaN.
 
     A column that is constant or absent is scaled to nothing: no effect of it can have been learned.
     """
-    rows = np.ma.masked_invalid(
-        values.reshape(math.prod(values.shape[:-1]), values.shape[-1]).astype(float)
-    )
-    mean, spread = rows.mean(axis=0).filled(0), rows.std(axis=0).filled(0)
-    varies = spread > 1e-7 * np.abs(mean) + 1e-12
-    return np.array([mean, varies / np.where(varies, spread, 1)])
+    rows = np.ma.masked_invalid(values.astype(float))
+    mean, sd = rows.mean(axis=0).filled(0), rows.std(axis=0).filled(0)
+    varies = sd > 1e-7 * np.abs(mean) + 1e-12
+    return np.array([mean, varies / np.where(varies, sd, 1)])
 
 
 def scaled(values: Array, scaling: Array) -> NDArray[np.float32]:
-    """In deviations from the mean, and bounded. What is missing is taken as the mean."""
+    """In standard deviations from the mean, and bounded. What is missing is taken as the mean."""
     standard = np.nan_to_num((values - scaling[0]) * scaling[1])
     return standard.clip(-_FURTHEST, _FURTHEST).astype(np.float32)

@@ -1,42 +1,24 @@
 """What is predicted, what counts as the truth, and the forecasters that there are for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, PositiveFloat, model_validator
 
 from drysim.arrays import Array
-from drysim.errors import InputError, suggest
-from drysim.extras import require_extra
+from drysim.checks import check_choice
+from drysim.errors import InputError
 from drysim.io.toml import Table, validate
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Forecaster, Moments
-
-if TYPE_CHECKING:
-    from drysim.ml.model import Model
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Forecaster, Moments, Samples
 
 ENDS = ("", "_low", "_high")
 """What follows the name of a value, and of the two ends of its interval."""
-TASKS = ("moisture", "colour", "readiness")
-
-
-@dataclass(frozen=True)
-class Questions:
-    moments: Moments
-    truth: Array
-    """By moment, or by moment and output."""
-    seen: Experiment | None = None
-    """The same pieces as these questions see them, if not as they are."""
-
-    def suited_to(self, forecaster: Forecaster) -> "Questions":
-        """Those that it can answer."""
-        kept = forecaster.forecasts | (self.moments.until >= self.moments.time)
-        return Questions(self.moments[kept], self.truth[kept], self.seen)
+_Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True)
@@ -50,14 +32,43 @@ class Output:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A forecaster with some options set."""
+    """A forecaster with some hyperparameters set."""
 
     kind: type[Forecaster]
     about: str
     options: Mapping[str, Any] | None = None
 
 
+class Targets(Table):
+    """What an outlook may be asked. `Model.outlook` describes each."""
+
+    target_moisture_ratio: _Share | None = None
+    target_moisture_wb: _Share | None = None
+    end_min: PositiveFloat | None = None
+    max_delta_e: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.target_moisture_ratio and self.target_moisture_wb:
+            raise ValueError("give target_moisture_ratio or target_moisture_wb, not both.")
+        return self
+
+
+class Fitted(Protocol):
+    """What a task needs of a trained model in order to forecast with it."""
+
+    members: list[Forecaster]
+    prior: Forecaster | None
+
+    @property
+    def horizon(self) -> float: ...
+
+    def answer(self, experiment: Experiment, moments: Moments) -> pd.DataFrame: ...
+
+
 class Task(ABC):
+    """One quantity to predict: its samples, its forecasters and its outlook."""
+
     name: ClassVar[str]
     label: ClassVar[str]
     """Of the first output, for an axis."""
@@ -70,68 +81,75 @@ class Task(ABC):
     baselines: ClassVar[tuple[str, ...]]
     """The plain ones among the recipes."""
     stage_label: ClassVar[str]
-    Outlook: ClassVar[type[Table]] = Table
-    """The options of `outlook`."""
+    targets: ClassVar[tuple[str, ...]] = ()
+    """The fields of `Targets` that its outlook reads."""
 
     @abstractmethod
-    def trials(self, experiment: Experiment) -> dict[str, Questions]:
-        """The questions that are scored, under a name for each kind. The first is the headline."""
-
-    def calibration(self, experiment: Experiment) -> Questions:
-        """Questions of every kind that the intervals must serve."""
-        return next(iter(self.trials(experiment).values()))
+    def trials(self, experiment: Experiment) -> dict[str, Samples]:
+        """The samples that are scored, under a name for each kind. The first is the headline."""
 
     @abstractmethod
-    def stage(self, questions: Questions) -> Array:
-        """How far along each question is, for the plot of error by stage."""
+    def calibration(self, experiment: Experiment) -> Samples:
+        """Samples of every kind that the intervals must serve."""
 
     @abstractmethod
-    def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
-        """By moment, a few numbers that the size of the error depends on. `predicted` is the first
-        output."""
+    def stage(self, samples: Samples) -> Array:
+        """How far along each sample is, for the plot of error by stage."""
 
     @abstractmethod
-    def asked(self, model: "Model", experiment: Experiment) -> Moments:
+    def scale_features(self, experiment: Experiment, queries: Moments, predicted: Array) -> Array:
+        """By query, a few numbers that the size of the error depends on, and so the conformal
+        scale. `predicted` is the first output."""
+
+    @abstractmethod
+    def prediction_queries(self, model: Fitted, experiment: Experiment) -> Moments:
         """What `predict` answers."""
 
     @abstractmethod
-    def outlook(self, model: "Model", experiment: Experiment, options: Any) -> pd.DataFrame:
+    def outlook(self, model: Fitted, experiment: Experiment, targets: Targets) -> pd.DataFrame:
         """A row for each piece, in order: where it stands as of its last frame, and what is to
         come. It has the column `outside`, and names carry their units."""
 
-    def usable(self, experiment: Experiment) -> bool:
+    def as_deployed(self, experiment: Experiment, options: Table, seed: int) -> Experiment:
+        """The pieces as a model will see them in use, on which its intervals are calibrated."""
+        return experiment
+
+    def has_photos(self, experiment: Experiment) -> bool:
         """Whether the experiment has what the paper's model and the baselines need."""
         return experiment.has("frame_time")
 
+    def within_limits(self, values: Array) -> Array:
+        """By query and output, clipped to what each output can be."""
+        values = by_output(values)
+        outputs = self.outputs[: values.shape[1]]
+        return values.clip([output.low for output in outputs], [output.high for output in outputs])
+
     def make(self, spec: str, options: Mapping[str, Any] | None = None) -> Forecaster:
-        """From a recipe's name with any options, as in `paper:units=16,heads=2`."""
-        name, _, listed = spec.partition(":")
-        if (recipe := self.recipes.get(name.strip().lower())) is None:
-            raise InputError(
-                f"There is no {self.name} model '{name}'. {suggest(name, self.recipes)}"
-            )
+        """From a recipe's name with any hyperparameters, as in `paper:units=16,heads=2`."""
+        name, _, listed = str(spec).partition(":")
+        recipe = self.recipes[check_choice(f"{self.name} model", name.strip(), self.recipes)]
         pairs = [part.partition("=") for part in listed.split(",") if part.strip()]
         if not all(equals for _, equals, _ in pairs):
             raise InputError(f"Cannot read the model '{spec}'. Write it as in paper:epochs=30.")
         given = {key.strip().lower(): value.strip() for key, _, value in pairs}
-        chosen = {**(recipe.options or {}), **given, **(options or {})}
+        chosen = {**recipe.kind.defaults, **(recipe.options or {}), **given, **(options or {})}
         return recipe.kind(validate(recipe.kind.Options, chosen, f"The model '{spec}'"))
 
-    def answerable(self, experiment: Experiment) -> Experiment:
+    def trainable(self, experiment: Experiment) -> Experiment:
         """The pieces of which something is known to learn from."""
-        pieces = np.unique(self.calibration(experiment).moments.piece)
+        pieces = np.unique(self.calibration(experiment).queries.piece)
         if not len(pieces):
             raise InputError(f"{experiment.name} has no {self.needs}, which {self.name} needs.")
         return experiment if len(pieces) == len(experiment) else experiment.take(pieces)
 
 
-@cache
-def get_task(name: str) -> Task:
-    known = name.strip().lower().replace("color", "colour")
-    if known not in TASKS:
-        raise InputError(f"There is no task '{name}'. {suggest(name, TASKS)}")
-    require_extra("ml", f"A {known} model")
-    return import_module(f"drysim.ml.{known}.task").TASK
+def checked_targets(given: Mapping[str, Any], tasks: Collection[Task]) -> Targets:
+    """Refuse a target that is out of range, or that none of the `tasks` reads."""
+    for name in given:
+        if not any(name in task.targets for task in tasks):
+            kinds = " or ".join(task.name for task in tasks)
+            raise InputError(f"No {kinds} model takes {name}. Leave it out.")
+    return validate(Targets, given, "The targets")
 
 
 def by_output(values: Array) -> Array:

@@ -1,10 +1,10 @@
-"""Training a model: inner folds give its early stopping, its trust and its intervals."""
+"""Training a model: cross-validation gives its early stopping, blending weight and intervals."""
 
 import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,33 +13,27 @@ import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array
+from drysim.checks import check_integer
 from drysim.errors import InputError
 from drysim.io.cache import cache_folder
 from drysim.ml.conformal import calibrate
 from drysim.ml.experiment import Experiment, read_experiment
-from drysim.ml.forecaster import Context, Forecaster, Moments
-from drysim.ml.model import FIRST_PHOTO, Model, within_limits
+from drysim.ml.forecaster import Context, Forecaster, Samples
+from drysim.ml.model import FIRST_PHOTO, Model
 from drysim.ml.pictures import with_pictures
-from drysim.ml.splits import inner_folds
-from drysim.ml.task import Task, by_output, get_task
+from drysim.ml.registry import get_task
+from drysim.ml.splits import Chosen, fold_unit, inner_folds
+from drysim.ml.task import Task, by_output
 from drysim.progress import Progress, Step, silent
 from drysim.version import __version__
 
 INNER_FOLDS = 3
 FEWEST_PIECES = 12
 """With fewer, no correction is learned."""
-_TRUSTS = np.linspace(0, 1, 11)
+_WEIGHTS = np.linspace(0, 1, 11)
 _LEAST_GAIN = 0.02
-
-
-@dataclass(frozen=True)
-class _HeldOut:
-    """What the inner folds predicted for the pieces that they had not seen."""
-
-    moments: Moments
-    truth: Array
-    predicted: Array
-    prior: Array
+_OutOfFold = tuple[Samples, Array, Array]
+"""A fold's left-out samples, and what its member and its prior predicted for them."""
 
 
 def train(
@@ -52,13 +46,70 @@ def train(
     device: str = "auto",
     progress: Progress = silent,
 ) -> Model:
-    """Train `model`, a name with any options as in `paper:units=16`, on all of an experiment.
+    """Train a model of moisture, colour or readiness on all of an experiment.
 
     An interrupted training goes on from where it stopped when it is asked for again.
+
+    Parameters
+    ----------
+    task : {"moisture", "colour", "readiness"}
+        What is predicted.
+    experiment : str, Path or Experiment
+        An experiment folder, or one from `read_experiment`.
+    model : str
+        "default" (a learned correction to a physics prior), "paper" or a baseline, with any
+        hyperparameters, as in "paper:units=16,heads=2". The manual lists those of each task.
+    seed : int
+        Of the folds and the networks' first weights, from 0. On one CPU it fixes the result.
+    inner_folds : int
+        The folds of whole batches in the cross-validation that stops a network early, sets the
+        blending weight and calibrates the intervals. From 2 to 100.
+    device : str
+        Where networks train: "auto" (a CUDA GPU if there is one), "cpu", "cuda" or "mps".
+    progress : callable
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Model
+        With cross-conformal intervals [4]_, [5]_.
+
+    Raises
+    ------
+    InputError
+        If the experiment lacks what the task learns from, or the model is unknown.
+
+    Notes
+    -----
+    The models named "paper" are those of [1]_ for moisture, [2]_ for colour and [3]_ for readiness.
+
+    References
+    ----------
+    .. [1] "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM and
+       Multimodal Feature Fusion".
+    .. [2] "Multi-Modal Zero-Shot Prediction of Color Trajectories in Food Drying".
+    .. [3] "Multi-Modal Fusion of In-Situ Video Data and Process Parameters for Online Forecasting
+       of Cookie Drying Readiness".
+    .. [4] Lei, J., G'Sell, M., Rinaldo, A., Tibshirani, R. J. and Wasserman, L. (2018).
+       Distribution-free predictive inference for regression. JASA 113(523), 1094-1111. Second hand,
+       from TorchCP and other code that cites it.
+    .. [5] Vovk, V. (2015). Cross-conformal predictors. Annals of Mathematics and Artificial
+       Intelligence 74, 9-28. Second hand, from reference lists on GitHub.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from drysim import ml
+    >>> Path("lab").mkdir()
+    >>> rows = ["batch,temperature_c,ready_min", "a,50,300", "b,50,310", "c,70,160", "d,70,150"]
+    >>> _ = Path("lab/batches.csv").write_text("\\n".join(rows))
+    >>> train("readiness", "lab", "prior")
+    <Readiness model 'prior'>
     """
-    chosen = get_task(task)
+    chosen, seed = get_task(task), check_integer("--seed", seed, 0, 10**12)
+    inner_folds = check_integer("--inner-folds", inner_folds, 2, 100)
     pictures = chosen.make(model).pictures
-    experiment = chosen.answerable(read_experiment(experiment, progress=progress))
+    experiment = chosen.trainable(read_experiment(experiment, progress=progress))
     experiment = with_pictures(experiment, pictures, progress)
     with resumable(experiment.digest, chosen.name, model, seed, inner_folds) as folder:
         context = Context(seed, device, progress, folder)
@@ -77,36 +128,32 @@ def resumable(*identity: object) -> Iterator[Path]:
 def fit_model(
     task: Task, spec: str, experiment: Experiment, context: Context, folds: int = INNER_FOLDS
 ) -> Model:
-    if not 2 <= folds <= 100 or context.seed < 0:
-        raise InputError("The inner folds must be from 2 to 100, and the seed 0 or more.")
     whole = task.make(spec)
     corrects = whole.corrects and whole.prior is not None
     too_few = corrects and len(experiment) < FEWEST_PIECES
     parts = inner_folds(experiment, folds, context.seed)
     if whole.averaged and not (parts or too_few):
         raise InputError(f"The model '{spec}' cannot be trained on one piece. Add more.")
-    members, rows, met = [], [], whole.met(experiment, context.seed)
-    for number, chosen in enumerate(parts):
-        member, own = task.make(spec), _inner_context(context, number, len(parts))
-        seen, unseen = experiment.take(~chosen), experiment.take(chosen)
+    members, out_of_fold = [], list[_OutOfFold]()
+    deployed = task.as_deployed(experiment, whole.options, context.seed)
+    for number, left_out in enumerate(parts):
+        members.append(member := task.make(spec))
+        own, seen = _inner_context(context, number, len(parts)), experiment.take(~left_out)
         if member.prior:
-            member.prior.fit(seen, None, own)
+            member.prior.fit(seen, seen, own)
         if not too_few:
-            member.fit(seen, unseen if member.averaged else None, own)
-        if found := _ask(task, member, met.take(chosen), np.flatnonzero(chosen), corrects, too_few):
-            rows.append(found)
-        members.append(member)
+            member.fit(seen, experiment.take(left_out) if member.averaged else seen, own)
+        prior = member.prior if corrects and member.prior else member
+        out_of_fold += _out_of_fold(task, prior if too_few else member, prior, deployed, left_out)
     if whole.prior:
-        whole.prior.fit(experiment, None, context)
+        whole.prior.fit(experiment, experiment, context)
     if not whole.averaged:
-        whole.fit(experiment, None, context)
+        whole.fit(experiment, experiment, context)
         members = [whole]
     for member in members:
         member.prior = whole.prior
-    model = Model(
-        task, spec, whole.options.model_dump(), members, whole.prior, 0.0 if too_few else 1.0
-    )
-    scores = _calibrate(model, met, rows, corrects and not too_few) if rows else {}
+    model = Model(task, spec, whole.options.model_dump(), members, whole.prior, float(not too_few))
+    scores = _calibrate(model, deployed, out_of_fold, corrects and not too_few)
     if not model.trust:
         model.members = []
     model.ranges = _ranges(model, experiment)
@@ -123,59 +170,54 @@ def _inner_context(context: Context, number: int, count: int) -> Context:
     return replace(context, seed=100 * context.seed + number, progress=within, checkpoint=folder)
 
 
-def _ask(
-    task: Task, member: Forecaster, unseen: Experiment, index: Any, corrects: bool, too_few: bool
-) -> _HeldOut | None:
-    if not len((questions := task.calibration(unseen).suited_to(member)).moments):
-        return None
-
-    def answers(forecaster: Forecaster) -> Array:
-        return within_limits(task, by_output(forecaster.predict(unseen.blind(), questions.moments)))
-
-    prior = answers(member.prior) if corrects and member.prior else None
-    predicted = prior if too_few and prior is not None else answers(member)
-    moments = replace(questions.moments, piece=index[questions.moments.piece])
-    truth = by_output(questions.truth)[:, : predicted.shape[1]]
-    return _HeldOut(moments, truth, predicted, predicted if prior is None else prior)
+def _out_of_fold(
+    task: Task, member: Forecaster, prior: Forecaster, experiment: Experiment, left_out: Chosen
+) -> Iterator[_OutOfFold]:
+    """Nothing, if the pieces `left_out` have no sample. With no prior, `prior` is the `member`."""
+    unseen = experiment.take(left_out)
+    samples, blind = task.calibration(unseen).suited_to(member), unseen.blind()
+    if len(queries := samples.queries):
+        by_prior = task.within_limits(prior.predict(blind, queries))
+        own = by_prior if member is prior else task.within_limits(member.predict(blind, queries))
+        queries = replace(queries, piece=np.flatnonzero(left_out)[queries.piece])
+        truth = by_output(samples.truth)[:, : own.shape[1]]
+        yield Samples(queries, truth), own, by_prior
 
 
 def _calibrate(
-    model: Model, experiment: Experiment, rows: list[_HeldOut], corrects: bool
+    model: Model, experiment: Experiment, folds: list[_OutOfFold], corrects: bool
 ) -> dict[str, float]:
-    """Set the model's trust and intervals, and return its errors on the inner folds."""
-    moments = Moments.joined(*(row.moments for row in rows))
-    truth, predicted, prior = (
-        np.concatenate([getattr(row, name) for row in rows])
-        for name in ("truth", "predicted", "prior")
-    )
-    scores = {}
+    """Set the model's blending weight and intervals, and return its out-of-fold errors."""
+    if not folds:
+        return {}
+    parts, by_members, by_priors = zip(*folds, strict=True)
+    samples, scores = Samples.joined(*parts), {}
+    truth, predicted, prior = samples.truth, np.concatenate(by_members), np.concatenate(by_priors)
     if corrects:
-        by = "batch" if len(set(experiment["batch"])) > 1 else "piece"
-        groups = experiment[by][moments.piece]
-        model.trust = _trust(
+        groups = experiment[fold_unit(experiment)][samples.queries.piece]
+        model.trust = _blending_weight(
             truth[:, 0], predicted[:, 0], prior[:, 0], groups, model.members[0].evidence
         )
         predicted = prior + model.trust * (predicted - prior)
         scores["held_out_mae_of_prior"] = float(np.abs(prior - truth)[:, 0].mean())
-    difficulty = model.task.difficulty(experiment.blind(), moments, predicted[:, 0])
-    model.calibration = calibrate(predicted - truth, difficulty)
+    features = model.task.scale_features(experiment.blind(), samples.queries, predicted[:, 0])
+    model.calibration = calibrate(predicted - truth, features)
     return scores | {"held_out_mae": float(np.abs(predicted - truth)[:, 0].mean())}
 
 
-def _trust(truth: Array, corrected: Array, prior: Array, groups: Any, evidence: float) -> float:
+def _blending_weight(
+    truth: Array, corrected: Array, prior: Array, groups: Array, evidence: float
+) -> float:
     """The share of the correction with the least error; none unless its gain stands out from the
     scatter between groups."""
-    blends = prior[:, None] + _TRUSTS * (corrected - prior)[:, None]
+    blends = prior[:, None] + _WEIGHTS * (corrected - prior)[:, None]
     errors = pd.DataFrame(np.abs(blends - truth[:, None])).groupby(groups).mean()
-    least = errors.mean()
-    # The mean of the folds' networks is steadier than one alone, so a near tie goes to more trust.
-    best = int(np.flatnonzero(least <= 1.005 * least.min())[-1])
+    mean = errors.mean()
+    # The mean of the folds' networks is steadier than one alone, so a near tie goes to more weight.
+    best = int(np.flatnonzero(mean <= 1.005 * mean.min())[-1])
     gain = errors[0] - errors[best]
-    return (
-        float(_TRUSTS[best])
-        if gain.mean() > max(evidence * gain.sem(), _LEAST_GAIN * least[0])
-        else 0.0
-    )
+    is_clear = gain.mean() > max(evidence * gain.sem(), _LEAST_GAIN * mean[0])
+    return float(_WEIGHTS[best]) if is_clear else 0.0
 
 
 def _ranges(model: Model, experiment: Experiment) -> dict[str, list[float]]:
@@ -183,7 +225,7 @@ def _ranges(model: Model, experiment: Experiment) -> dict[str, list[float]]:
     ranges = {name: extremes(experiment[name]).tolist() for name in model.inputs}
     if any(member.counts_from_first_photo for member in model.members):
         ranges[FIRST_PHOTO] = extremes(experiment["frame_time"][:, 0]).tolist()
-    return ranges | {"time": [0.0, float(model.task.calibration(experiment).moments.time.max())]}
+    return ranges | {"time": [0.0, float(model.task.calibration(experiment).queries.time.max())]}
 
 
 def _about(model: Model, experiment: Experiment, context: Context) -> dict[str, Any]:

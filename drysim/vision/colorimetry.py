@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
+from drysim.checks import check_numbers
+from drysim.errors import InputError
 from drysim.vision.masks import Image
 
 _XYZ = np.array(
@@ -35,7 +37,29 @@ def from_linear(light: Array) -> Image:
 
 
 def to_lab(rgb: ArrayLike) -> Array:
-    """8-bit sRGB as L* (0 to 100), a* and b*, by the formula and not OpenCV's coarser table."""
+    """Convert 8-bit sRGB to CIELAB, under D65 for the 2 degree observer.
+
+    It uses the formula, and not OpenCV's coarser table.
+
+    Parameters
+    ----------
+    rgb : array_like
+        Red, green and blue on the last axis, as whole numbers [0 to 255].
+
+    Returns
+    -------
+    ndarray
+        L* (0 to 100), a* and b* on that axis, in single precision [-].
+
+    Examples
+    --------
+    >>> [round(value) for value in to_lab([255, 0, 0]).tolist()]
+    [53, 80, 67]
+    """
+    if np.shape(rgb)[-1:] != (3,) or getattr(rgb, "dtype", None) != np.uint8:
+        rgb = _triples("rgb", check_numbers("rgb", rgb, 0, 255))
+        if (rgb % 1).any():
+            raise InputError("rgb must be whole numbers from 0 to 255. Scale and round it.")
     light = to_linear(rgb)
     xyz = cv2.transform(light.reshape(1, -1, 3), _XYZ_OVER_WHITE)
     roots = np.cbrt(xyz)
@@ -67,13 +91,51 @@ def browning_index(lab: ArrayLike) -> Array:
 
 
 def delta_e_1976(lab: ArrayLike, other: ArrayLike) -> Array:
-    return np.linalg.norm(np.subtract(lab, other, dtype=float), axis=-1)
+    """The CIE 1976 colour difference, which is the distance in CIELAB.
+
+    Parameters
+    ----------
+    lab, other : array_like
+        L*, a* and b* on the last axis [-]. They are broadcast together, and NaN gives NaN.
+
+    Returns
+    -------
+    ndarray
+        Delta E, without that axis [-].
+
+    Examples
+    --------
+    >>> float(delta_e_1976([50, 0, 0], [50, 3, 4]))
+    5.0
+    """
+    return np.linalg.norm(np.subtract(*_pair(lab, other)), axis=-1)
 
 
 def delta_e_2000(lab: ArrayLike, other: ArrayLike) -> Array:
-    """CIEDE2000 with all three parametric factors at 1."""
-    pair = np.stack(np.broadcast_arrays(lab, other)).astype(float)
-    light, a, b = np.moveaxis(pair, -1, 0)
+    """The CIEDE2000 colour difference, with all three parametric factors at 1.
+
+    Parameters
+    ----------
+    lab, other : array_like
+        L*, a* and b* on the last axis [-]. They are broadcast together, and NaN gives NaN.
+
+    Returns
+    -------
+    ndarray
+        Delta E, without that axis [-].
+
+    References
+    ----------
+    .. [1] Sharma, G., Wu, W. and Dalal, E. N. (2005). The CIEDE2000 color-difference formula:
+       implementation notes, supplementary test data, and mathematical observations. Color Research
+       and Application 30(1), 21-30. Second hand, from code on GitHub that cites it.
+
+    Examples
+    --------
+    >>> round(float(delta_e_2000([50, 2.6772, -79.7751], [50, 0, -82.7485])), 4)
+    2.0425
+    """
+    light, a, b = np.moveaxis(np.stack(_pair(lab, other)), -1, 0)
 
     def vividness(chroma: Array) -> Array:
         return np.sqrt(chroma**7 / (chroma**7 + 25.0**7))
@@ -102,3 +164,17 @@ def delta_e_2000(lab: ArrayLike, other: ArrayLike) -> Array:
     blue = np.radians(60 * np.exp(-(((mean_hue - 275) / 25) ** 2)))
     rotation = -2 * vividness(mean_chroma) * np.sin(blue)
     return np.sqrt(in_light**2 + in_chroma**2 + in_hue**2 + rotation * in_chroma * in_hue)
+
+
+def _triples(name: str, colours: ArrayLike) -> Array:
+    if (values := check_numbers(name, colours, missing=True)).shape[-1:] != (3,):
+        raise InputError(f"{name} must have 3 channels on its last axis, not {values.shape}.")
+    return values
+
+
+def _pair(lab: ArrayLike, other: ArrayLike) -> tuple[Array, ...]:
+    first, second = _triples("lab", lab), _triples("other", other)
+    try:
+        return np.broadcast_arrays(first, second)
+    except ValueError:
+        raise InputError(f"Colours of {first.shape} and {second.shape} cannot be paired.") from None

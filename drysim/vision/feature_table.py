@@ -69,7 +69,29 @@ class Rows:
 
 @dataclass(frozen=True)
 class Measurement:
-    """`table` has a row for each piece in each frame where it was seen."""
+    """The features of every piece in every frame, from `measure`.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each piece in each frame where it was seen. The manual lists its columns.
+    frames : int
+        How many were measured.
+    time_source : str
+        Where their times came from.
+    segmenter : str
+        Its name.
+    key_frames : int
+        How many frames it segmented afresh. In the others, masks were carried over.
+    light_correction : str or None
+        "grey patch" or "colour card", if drift was corrected.
+    mm_per_px : float or None
+        The scale [mm/px].
+    skipped : tuple of Skipped
+        The frames that could not be measured.
+    source_notes : tuple of str
+        Remarks on the times. `notes` has them, and more.
+    """
 
     table: pd.DataFrame
     frames: int
@@ -83,7 +105,7 @@ class Measurement:
 
     @property
     def data(self) -> "xr.Dataset":
-        """The features over `piece` and `time` (s), with NaN where a piece was hidden."""
+        """The features as an xarray Dataset over `piece` and `time` [s]; NaN where hidden."""
         features = self.table.drop(columns=["time_s", "source"]).astype({"doubtful": float})
         data = features.set_index(["piece", "frame"]).to_xarray()
         times = self.table.groupby("frame")["time_s"].first().to_numpy()
@@ -120,6 +142,14 @@ class Measurement:
         return notes
 
     def summary(self) -> dict[str, Any]:
+        """How the table was made, as plain values that are fit for JSON.
+
+        Returns
+        -------
+        dict
+            The counts of `frames`, `pieces` and `rows`, `duration_s`, `notes`, and the attributes
+            from `time_source` to `skipped`.
+        """
         return {
             "format_version": FORMAT_VERSION,
             "frames": self.frames,
@@ -136,7 +166,18 @@ class Measurement:
         }
 
     def save(self, path: str | Path) -> None:
-        """Write the table as CSV, and the summary beside it as NAME.about.json."""
+        """Write the table as CSV, and the summary beside it as NAME.about.json.
+
+        Parameters
+        ----------
+        path : str or Path
+            Ending in .csv.
+
+        Raises
+        ------
+        InputError
+            If a file is in the way that drysim did not write, or that was edited since.
+        """
         table = self.table.round(dict.fromkeys(COLUMNS, 6) | {"time_s": 6})
         with FEATURES_FILE.writing(path) as draft:
             as_text(table.astype({"doubtful": int})).to_csv(draft, index=False, errors="replace")

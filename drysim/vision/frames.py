@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from os import PathLike
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from drysim.checks import check_number, check_type
 from drysim.errors import InputError
 from drysim.vision import times as timing
 from drysim.vision.images import (
@@ -22,7 +24,7 @@ from drysim.vision.images import (
     read_header,
     read_image,
 )
-from drysim.vision.masks import Image
+from drysim.vision.masks import Image, check_image
 
 MAX_PHOTOS = 1_000_000
 _CAMERA_FAILURES = 30
@@ -32,14 +34,38 @@ _VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,gif,mxf"
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture of a series.
+
+    Parameters
+    ----------
+    name : str
+        For messages and the table, such as the photo's file name.
+    time_s : float
+        From the start of drying, or of the series [s].
+    image : ndarray
+        Rows by columns by red, green and blue, as 8-bit sRGB [0 to 255].
+    """
+
     name: str
     time_s: float
     image: Image
 
+    def __post_init__(self) -> None:
+        check_number("A frame's time_s", self.time_s)
+        check_image(self.image)
+
 
 @dataclass(frozen=True)
 class Skipped:
-    """A frame that could not be measured."""
+    """A frame that could not be measured.
+
+    Attributes
+    ----------
+    name : str
+        The frame's.
+    reason : str
+        Why not.
+    """
 
     name: str
     reason: str
@@ -47,7 +73,21 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Frames:
-    """To be iterated once, in time order. `total` is the count to expect, where that is known."""
+    """A series of frames, to be iterated once, in time order. `open_frames` makes one.
+
+    Parameters
+    ----------
+    stream : iterable of Frame or Skipped
+        The frames. It may make each when it is asked for.
+    time_source : str
+        Where the times came from, to follow "Times are from".
+    total : int, optional
+        The count to expect, where that is known.
+    notes : tuple of str
+        What a reader should know of the times.
+    live : bool
+        Whether Ctrl-C ends the series and keeps it, as for a camera.
+    """
 
     stream: Iterable[Frame | Skipped]
     time_source: str
@@ -59,7 +99,7 @@ class Frames:
         return iter(self.stream)
 
 
-class Pace:
+class Thinning:
     """Lets through the first frame at or after each multiple of `every_s` from the first."""
 
     def __init__(self, every_s: float | None) -> None:
@@ -82,11 +122,34 @@ def open_frames(
     every_s: float | None = None,
     encoding: str = "utf-8-sig",
 ) -> Frames:
-    """A folder of photos, one photo, a video, or `camera:N`.
+    """Open photos, a video or a camera as timed frames. One frame is in memory at a time.
 
-    `interval_s` is the real time between frames, and overrides their own stamps. `times` is a
-    table of file names and times, in `encoding`. `every_s` thins the frames to one in that time.
+    With neither `interval_s` nor `times`, photos are timed by their names or EXIF.
+
+    Parameters
+    ----------
+    source : str or Path
+        A folder of photos, one photo, a video, or "camera:N".
+    interval_s : float, optional
+        The real time between frames, which overrides their own stamps [s].
+    times : str or Path, optional
+        For photos: a table of file names and times. Only the photos that it lists are used.
+    every_s : float, optional
+        Thin the frames to one in this time [s].
+    encoding : str
+        Of the table of times.
+
+    Returns
+    -------
+    Frames
+        Each a `Frame`, or `Skipped` if it is damaged or of another size than most.
+
+    Raises
+    ------
+    InputError
+        If the source is missing or its frames cannot be timed.
     """
+    check_type("source", source, str | PathLike)
     check_timing(interval_s, times, every_s)
     path, camera = Path(source), camera_number(source)
     if camera is None and not path.exists():
@@ -100,13 +163,13 @@ def open_frames(
         stream = _camera_frames(camera, interval_s or every_s or 1.0)
         return Frames(stream, "the computer's clock", live=True)
     stated = f"a stated interval of {interval_s:g} s" if interval_s else "the video's time stamps"
-    return Frames(_video_frames(path, interval_s, Pace(every_s)), stated)
+    return Frames(_video_frames(path, interval_s, Thinning(every_s)), stated)
 
 
 def check_timing(interval_s: float | None, times: object, every_s: float | None) -> None:
     for option, value in (("--interval-s", interval_s), ("--every-s", every_s)):
-        if value is not None and not 0 < value < np.inf:
-            raise InputError(f"{option} must be a positive number of seconds, not {value:g}.")
+        if value is not None:
+            check_number(option, value, 0, unit="s", above=True)
     if times and interval_s:
         raise InputError("Give --times or --interval-s, not both.")
 
@@ -145,8 +208,8 @@ def _photo_frames(
     for photo in [photo for photo, header in headers.items() if header.shape != shape]:
         unread.append(Skipped(photo.name, odd_size(headers.pop(photo).shape, shape)))
     timed = timed or timing.by_photos(headers)
-    seconds, pace = timed.seconds, Pace(every_s)
-    chosen = [p for p in sorted(headers, key=seconds.__getitem__) if pace.wants(seconds[p])]
+    seconds, thinning = timed.seconds, Thinning(every_s)
+    chosen = [p for p in sorted(headers, key=seconds.__getitem__) if thinning.wants(seconds[p])]
 
     def stream() -> Iterator[Frame | Skipped]:
         yield from unread
@@ -159,7 +222,9 @@ def _photo_frames(
     return Frames(stream(), timed.source, len(unread) + len(chosen), timed.notes)
 
 
-def _video_frames(path: Path, interval_s: float | None, pace: Pace) -> Iterator[Frame | Skipped]:
+def _video_frames(
+    path: Path, interval_s: float | None, thinning: Thinning
+) -> Iterator[Frame | Skipped]:
     import av
 
     try:
@@ -189,7 +254,7 @@ def _video_frames(path: Path, interval_s: float | None, pace: Pace) -> Iterator[
                     if not interval_s and picture.pts is None:
                         raise InputError(f"{path} has no time stamps. Give --interval-s.")
                     time_s = (index - 1) * interval_s if interval_s else picture.time - start
-                    if pace.wants(time_s):
+                    if thinning.wants(time_s):
                         image = np.rot90(picture.to_ndarray(format="rgb24"), picture.rotation // 90)
                         yield Frame(name, time_s, np.ascontiguousarray(image))
         except av.FFmpegError:
@@ -211,11 +276,11 @@ def _camera_frames(number: int, interval_s: float) -> Iterator[Frame | Skipped]:
 
 def capture_frames(camera: cv2.VideoCapture, interval_s: float) -> Iterator[Frame | Skipped]:
     """A frame from an open camera every `interval_s`, until the camera stops answering."""
-    pace, start, failures, numbers = Pace(interval_s), np.nan, 0, count(1)
+    thinning, start, failures, numbers = Thinning(interval_s), np.nan, 0, count(1)
     while failures < _CAMERA_FAILURES:
         # Grabbing without pause keeps the driver's queue empty, so no frame is stale.
         failures = 0 if camera.grab() else failures + 1
-        if not failures and pace.wants(now := time.monotonic()):
+        if not failures and thinning.wants(now := time.monotonic()):
             start, name = np.fmin(start, now), f"frame {next(numbers)}"
             delivered, picture = camera.retrieve()
             if delivered:

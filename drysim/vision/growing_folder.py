@@ -12,7 +12,7 @@ from typing import Any
 
 from drysim.errors import InputError
 from drysim.vision import times as timing
-from drysim.vision.frames import MAX_PHOTOS, Frame, Pace, Skipped, check_timing, odd_size
+from drysim.vision.frames import MAX_PHOTOS, Frame, Skipped, Thinning, check_timing, odd_size
 from drysim.vision.images import (
     Header,
     UnreadableImage,
@@ -73,7 +73,7 @@ class GrowingFolder:
         self._table_fault: InputError | None = None
         self._by_name: list[_File] = []
         self._series: list[tuple[_File, float]] = []
-        self._pace = Pace(every_s)
+        self._thinning = Thinning(every_s)
         self._clue: tuple[int, float] | None = None
         """Which of `CLUES` times the photos, and its value at time 0."""
         self._latest_s = 0.0
@@ -187,7 +187,7 @@ class GrowingFolder:
         self._by_name.append(file)
         self._latest_s = time_s
         self._note_jumps(self._by_name[-_RECENT:])
-        if self._pace.wants(time_s):
+        if self._thinning.wants(time_s):
             self._series.append((file, time_s))
         return True
 
@@ -212,8 +212,8 @@ class GrowingFolder:
         if seconds is None:
             seconds = self._by_clues(list(shapes), faults)
         series = sorted((pair for pair in seconds.items() if pair[0] in shapes), key=itemgetter(1))
-        self._latest_s, self._pace = series[-1][1] if series else 0, Pace(self._every_s)
-        series = [pair for pair in series if self._pace.wants(pair[1])]
+        self._latest_s, self._thinning = series[-1][1] if series else 0, Thinning(self._every_s)
+        series = [pair for pair in series if self._thinning.wants(pair[1])]
         self._series, self._faults = series, faults
 
     def _by_table(self, files: list[_File], table: Path) -> dict[_File, float]:

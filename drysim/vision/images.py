@@ -105,7 +105,26 @@ def _exif_seconds(tags: dict[int, object], which: tuple[int, int, int]) -> float
 
 
 def read_image(path: str | Path) -> Image:
-    """Turned as EXIF says, converted from its colour profile, and on white where transparent."""
+    """Read a photo as upright 8-bit sRGB.
+
+    It is turned as EXIF says, converted from its colour profile, and put on white where
+    transparent.
+
+    Parameters
+    ----------
+    path : str or Path
+        A JPEG, PNG, TIFF, BMP or WebP file.
+
+    Returns
+    -------
+    ndarray
+        Rows by columns by red, green and blue [0 to 255].
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, cut short or over 120 megapixels.
+    """
     with opened(Path(path)) as picture:
         if picture.format in ("JPEG", "MPO") and _is_cut_jpeg(Path(path).read_bytes(), picture):
             raise EOFError
@@ -144,13 +163,10 @@ def _is_cut_jpeg(content: bytes, picture: Any) -> bool:
 
 def _to_srgb(picture: pillow.Image, profile: bytes) -> pillow.Image:
     own = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-    if "sRGB" in (own.profile.profile_description or "") or (
-        own.profile.xcolor_space.strip() != picture.mode
-    ):
+    name, space = own.profile.profile_description or "", own.profile.xcolor_space.strip()
+    if "sRGB" in name or space != picture.mode:
         return picture
-    return ImageCms.buildTransform(own, ImageCms.createProfile("sRGB"), picture.mode, "RGB").apply(
-        picture
-    )
+    return ImageCms.buildTransform(own, ImageCms.createProfile("sRGB"), space, "RGB").apply(picture)
 
 
 def write_image(path: Path, pixels: Image) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -25,18 +25,62 @@ _SPECK = 1e-4
 
 @dataclass(frozen=True)
 class Labelled:
-    """A photo and the way to its pieces. Nothing is decoded until `read`."""
+    """A photo and the way to its known pieces. Nothing is decoded until `read`.
+
+    Parameters
+    ----------
+    photo : Path
+        The photo's file.
+    pieces : callable
+        From the photo's image to a list of `Mask`.
+    """
 
     photo: Path
     pieces: Callable[[Image], list[Mask]]
 
     def read(self) -> tuple[Image, list[Mask]]:
+        """Decode the photo and its labels.
+
+        Returns
+        -------
+        image : ndarray
+            Rows by columns by red, green and blue [0 to 255].
+        masks : list of Mask
+            One for each known piece.
+        """
         image = read_image(self.photo)
         return image, self.pieces(image)
 
 
+def checked_photos(photos: Iterable[Labelled], least: int = 1) -> list[Labelled]:
+    listed = list(photos) if isinstance(photos, Iterable) else [photos]
+    if len(listed) < least or not all(isinstance(photo, Labelled) for photo in listed):
+        raise InputError("Give a list of labelled photos, as from read_labelled or sam_labelled.")
+    return listed
+
+
 def read_labelled(photos: str | Path, labels: str | Path) -> list[Labelled]:
-    """Pair a folder of photos with a folder of mask images or a COCO file."""
+    """Pair a folder of photos with their labels.
+
+    Parameters
+    ----------
+    photos : str or Path
+        The folder of photos.
+    labels : str or Path
+        A COCO file of polygons, or a folder of mask images, each with its photo's name with or
+        without "_mask". Every pixel that is not black is piece. A 16-bit mask numbers its pieces,
+        so that they may touch.
+
+    Returns
+    -------
+    list of Labelled
+        In the natural order of the photos' names.
+
+    Raises
+    ------
+    InputError
+        If a photo has no mask, or the COCO file cannot be read.
+    """
     photos, labels = Path(photos), Path(labels)
     if not photos.is_dir():
         raise InputError(f"{photos} is not a folder. Give the folder of photos.")

@@ -5,11 +5,11 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.checks import check_integer, check_number, check_type
 from drysim.errors import InputError
 from drysim.progress import Progress, Step, silent
 from drysim.vision.colorimetry import delta_e_1976, delta_e_2000
@@ -17,14 +17,24 @@ from drysim.vision.feature_table import COLUMNS, Measurement, Rows
 from drysim.vision.features import piece_features
 from drysim.vision.frames import Frame, Frames, Skipped, open_frames
 from drysim.vision.light import LightCorrection, ReferenceHidden
-from drysim.vision.masks import Box, Image, Mask
+from drysim.vision.masks import Box, Image, Mask, as_box
 from drysim.vision.segmenters import KeyFrames, Segmenter, make_segmenter
 from drysim.vision.tracking import Tracker
 
 
 @dataclass(frozen=True)
 class Measured:
-    """One frame after light correction, with each piece's mask and features by its number."""
+    """One frame's pieces, from a `Measurer`.
+
+    Attributes
+    ----------
+    frame : Frame
+        After any correction of the light.
+    masks : dict of int to Mask
+        By each piece's number, which it keeps from frame to frame.
+    features : dict of int to dict
+        Likewise, each piece's row of the table of features.
+    """
 
     frame: Frame
     masks: dict[int, Mask]
@@ -32,7 +42,21 @@ class Measured:
 
 
 class Measurer:
-    """Measures the frames of one series as they come. No result depends on a later frame."""
+    """Measures the frames of one series as they come. No result depends on a later frame.
+
+    Parameters
+    ----------
+    segmenter : str or Segmenter
+        A name for `make_segmenter`, or a segmenter that serves only this series.
+    mm_per_px : float, optional
+        The scale, which adds `area_mm2` and `perimeter_mm` [mm/px].
+    region : Box, optional
+        Look for pieces only here.
+    grey_patch : Box, optional
+        A grey card that stays in view, from which drift in the light is corrected.
+    colour_card : Box, optional
+        The same from a card of 6 x 4 colours, in place of a grey patch.
+    """
 
     def __init__(
         self,
@@ -43,26 +67,45 @@ class Measurer:
         grey_patch: Box | None = None,
         colour_card: Box | None = None,
     ) -> None:
-        if mm_per_px is not None and not 0 < mm_per_px < np.inf:
-            raise InputError(f"--mm-per-px must be a positive number, not {mm_per_px:g}.")
+        if mm_per_px is not None:
+            mm_per_px = check_number("--mm-per-px", mm_per_px, 0, above=True)
         if grey_patch and colour_card:
             raise InputError("Give --grey-patch or --colour-card, not both.")
-        self.segmenter = make_segmenter(segmenter) if isinstance(segmenter, str) else segmenter
-        self.mm_per_px, self._region = mm_per_px, Box(*region) if region else None
-        reference = colour_card or grey_patch
-        self.light = LightCorrection(Box(*reference), bool(colour_card)) if reference else None
+        self.segmenter = segmenter if callable(segmenter) else make_segmenter(segmenter)
+        self.mm_per_px, self._region = mm_per_px, as_box("region", region) if region else None
+        box = as_box("The patch or card", given) if (given := colour_card or grey_patch) else None
+        self.light = LightCorrection(box, bool(colour_card)) if box else None
         self._tracker = Tracker()
         self._first: dict[int, Array] = {}
         """Each piece's first L*, a*, b* and area."""
 
     def fork(self) -> "Measurer":
-        """One that goes on from here on its own. A segmenter's network is shared."""
+        """Branch off, so that the series can be taken up again from this frame.
+
+        Returns
+        -------
+        Measurer
+            It goes on from here on its own. A segmenter's network is shared.
+        """
         twin = copy(self)
         for part in ("segmenter", "light", "_tracker", "_first"):
             setattr(twin, part, copy(getattr(self, part)))
         return twin
 
     def __call__(self, frame: Frame) -> Measured | Skipped:
+        """Correct the light, then find, number and measure the pieces.
+
+        Parameters
+        ----------
+        frame : Frame
+            The next of the series.
+
+        Returns
+        -------
+        Measured or Skipped
+            Skipped if the patch or card is covered or overexposed.
+        """
+        check_type("frame", frame, Frame)
         try:
             image = self.light(frame.image) if self.light else frame.image
         except ReferenceHidden as error:
@@ -111,22 +154,72 @@ def measure(
     times: str | Path | None = None,
     every_s: float | None = None,
     max_frames: int | None = None,
+    mm_per_px: float | None = None,
+    region: Box | None = None,
+    grey_patch: Box | None = None,
+    colour_card: Box | None = None,
     observers: Sequence[Callable[[Measured], None]] = (),
     progress: Progress = silent,
-    **options: Any,
 ) -> Measurement:
-    """Measure every piece in every frame of a folder of photos, a video or `camera:N`.
+    """Measure the colour, shape and texture of every piece in every frame.
 
-    The times are as in `open_frames`, and `options` are those of `Measurer`. Each of the
-    `observers` sees every measured frame. Ctrl-C ends a camera's series, and keeps it.
+    Ctrl-C ends a camera's series, and keeps it.
+
+    Parameters
+    ----------
+    source : str, Path or Frames
+        A folder of photos, one photo, a video, or "camera:N". Or frames that are timed already.
+    segmenter : str or Segmenter
+        A name for `make_segmenter`, or a segmenter that serves only this series.
+    interval_s : float, optional
+        The real time between frames, which overrides their own stamps [s].
+    times : str or Path, optional
+        For photos: a table of file names and times. Only the photos that it lists are used.
+    every_s : float, optional
+        Thin the frames to one in this time [s].
+    max_frames : int, optional
+        Stop after this many.
+    mm_per_px : float, optional
+        The scale, which adds `area_mm2` and `perimeter_mm` [mm/px].
+    region : Box, optional
+        Look for pieces only here.
+    grey_patch : Box, optional
+        A grey card that stays in view, from which drift in the light is corrected.
+    colour_card : Box, optional
+        The same from a card of 6 x 4 colours, in place of a grey patch.
+    observers : sequence of callable
+        Each is called with every frame's `Measured`, as are `CropWriter`, `MaskWriter` and
+        `OverlaySampler`.
+    progress : callable
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Measurement
+        The table of features.
+
+    Raises
+    ------
+    InputError
+        If the frames cannot be read or timed, or no piece is found in any.
+
+    Examples
+    --------
+    >>> from drysim import synth
+    >>> photos = synth.write_timelapse("simulated", synth.timelapse(3, mishaps=False))
+    >>> result = measure(photos, mm_per_px=0.4)
+    >>> result.data["area_mm2"].shape, result.time_source
+    ((9, 3), 'elapsed time in the file names')
     """
-    if max_frames is not None and max_frames < 1:
-        raise InputError(f"--max-frames must be 1 or more, not {max_frames}.")
-    if isinstance(source, Frames):
-        frames = source
-    else:
-        frames = open_frames(source, interval_s=interval_s, times=times, every_s=every_s)
-    return measure_with(Measurer(segmenter, **options), frames, max_frames, observers, progress)
+    if max_frames is not None:
+        check_integer("--max-frames", max_frames, 1)
+    if not isinstance(source, Frames):
+        source = open_frames(source, interval_s=interval_s, times=times, every_s=every_s)
+    elif interval_s or times or every_s:
+        raise InputError("These frames are timed already. Give the times to open_frames.")
+    places = {"region": region, "grey_patch": grey_patch, "colour_card": colour_card}
+    measurer = Measurer(segmenter, mm_per_px=mm_per_px, **places)
+    return measure_with(measurer, source, max_frames, observers, progress)
 
 
 def measure_with(

@@ -1,13 +1,14 @@
 """What can be kept of the frames as they stream past: crops, masks and a few overlays."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.errors import InputError
+from drysim.checks import check_integer
 from drysim.io.output import FileKind
 from drysim.vision.features import crop_span, masked_crop
 from drysim.vision.images import SUFFIXES, write_image
@@ -18,42 +19,83 @@ _THUMBNAIL_SIDE = 640
 _CROP_FILE, _MASK_FILE = FileKind("a crop"), FileKind("a mask")
 
 
-@dataclass
+class Cropper:
+    """Crops the pieces of one series, each at the scale of its first frame, so shrinkage shows."""
+
+    def __init__(self, size: int, common_scale: bool = False) -> None:
+        self._size, self._common_scale, self.spans = size, common_scale, dict[int, float]()
+
+    def __call__(self, measured: Measured) -> dict[int, Image]:
+        for number, mask in measured.masks.items():
+            if number not in self.spans:
+                span, side = crop_span(mask), min(measured.frame.image.shape[:2])
+                if self._common_scale:  # The photo's short side, halved as the piece allows.
+                    span = max(side / 2 ** max(math.floor(math.log2(side / span)), 0), span / 1.5)
+                self.spans[number] = span
+        return {
+            number: masked_crop(measured.frame.image, mask, self._size, self.spans[number])
+            for number, mask in measured.masks.items()
+        }
+
+
 class CropWriter:
-    """Writes `piece_001/frame_000001.png` and so on. A piece's crops all have the same scale."""
+    """An observer for `measure` that writes each piece alone on black, for every frame.
 
-    folder: Path
-    size: int = 224
-    _frames: int = 0
-    _spans: dict[int, float] = field(default_factory=dict)
+    The files are piece_001/frame_000001.png and so on. A piece's crops all have one scale.
 
-    def __post_init__(self) -> None:
-        if not 8 <= self.size <= 2048:
-            raise InputError(f"--crop-px must be from 8 to 2048, not {self.size}.")
+    Parameters
+    ----------
+    folder : str or Path
+        Where they go.
+    size : int
+        The side of a crop, from 8 to 2048 [px].
+    """
+
+    def __init__(self, folder: str | Path, size: int = 224) -> None:
+        self._folder, self._frames = Path(folder), 0
+        self._cropper = Cropper(check_integer("--crop-px", size, 8, 2048))
 
     def __call__(self, measured: Measured) -> None:
+        """Write one frame's crops.
+
+        Parameters
+        ----------
+        measured : Measured
+            The next frame of the series.
+        """
         self._frames += 1
-        for piece, mask in measured.masks.items():
-            is_new = piece not in self._spans
-            span = self._spans.setdefault(piece, crop_span(mask))
-            file = Path(self.folder, f"piece_{piece:03d}", f"frame_{self._frames:06d}.png")
-            with _CROP_FILE.writing(file, tidy=is_new) as draft:
-                write_image(draft, masked_crop(measured.frame.image, mask, self.size, span))
+        new = measured.masks.keys() - self._cropper.spans.keys()
+        for piece, crop in self._cropper(measured).items():
+            file = self._folder / f"piece_{piece:03d}" / f"frame_{self._frames:06d}.png"
+            with _CROP_FILE.writing(file, tidy=piece in new) as draft:
+                write_image(draft, crop)
 
 
-@dataclass
 class MaskWriter:
-    """Writes a 16-bit PNG of piece numbers for each frame, named so that `train` can pair it."""
+    """An observer for `measure` that writes a 16-bit PNG of piece numbers for each frame.
 
-    folder: Path
-    _frames: int = 0
+    Parameters
+    ----------
+    folder : str or Path
+        Where they go, named so that `read_labelled` pairs them with the photos.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self._folder, self._frames = Path(folder), 0
 
     def __call__(self, measured: Measured) -> None:
+        """Write one frame's masks.
+
+        Parameters
+        ----------
+        measured : Measured
+            The next frame of the series.
+        """
         name = Path(measured.frame.name)
         stem = name.stem if name.suffix.lower() in SUFFIXES else name.name
         labels = paint(measured.masks, measured.frame.image.shape)
         self._frames += 1
-        file = Path(self.folder, f"{stem}_mask.png")
+        file = self._folder / f"{stem}_mask.png"
         with _MASK_FILE.writing(file, tidy=self._frames == 1) as draft:
             write_image(draft, labels.astype(np.uint16))
 
@@ -70,14 +112,29 @@ class Overlay:
 
 
 class OverlaySampler:
-    """Keeps frames spread evenly through a series of any length, in bounded memory."""
+    """An observer for `measure` that keeps a few small frames with their outlines, for a report.
+
+    They are spread evenly through a series of any length, in bounded memory.
+
+    Parameters
+    ----------
+    most : int
+        How many `overlays` gives at most.
+    """
 
     def __init__(self, most: int = 12) -> None:
-        self._most, self._stride, self._frames = most, 1, 0
+        self._most, self._stride, self._frames = check_integer("most", most, 1), 1, 0
         self._kept: list[Overlay] = []
         self._unkept: Measured | None = None
 
     def __call__(self, measured: Measured) -> None:
+        """Keep the frame, if it is its turn.
+
+        Parameters
+        ----------
+        measured : Measured
+            The next frame of the series.
+        """
         self._unkept = measured
         if self._frames % self._stride == 0:
             self._kept.append(_overlay(measured))
@@ -88,7 +145,7 @@ class OverlaySampler:
 
     @property
     def overlays(self) -> list[Overlay]:
-        """At most `most`, the first and the last among them."""
+        """The frames that were kept, the first and the last among them."""
         kept = self._kept + ([_overlay(self._unkept)] if self._unkept else [])
         chosen = np.linspace(0, len(kept) - 1, min(self._most, len(kept)))
         return [kept[index] for index in chosen.round().astype(int)]

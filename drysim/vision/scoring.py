@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.errors import InputError
 from drysim.progress import Progress, Step, silent
-from drysim.vision.labels import Labelled
+from drysim.vision.labels import Labelled, checked_photos
 from drysim.vision.masks import Image, Mask, paint
 from drysim.vision.segmenters.base import Segmenter
 
@@ -81,15 +82,30 @@ def pooled(agreements: Iterable[Agreement]) -> Agreement:
 
 @dataclass(frozen=True)
 class Score:
+    """How well a segmenter agrees with labelled photos, from `score`.
+
+    Attributes
+    ----------
+    by_photo : dict
+        By file name, the counts for that photo. Each has a `summary()` too.
+    """
+
     by_photo: dict[str, Agreement]
 
     def summary(self) -> dict[str, Any]:
-        """The pooled figures, with a 95 % interval of mIoU from resampling the photos."""
+        """The figures over all photos, as plain values that are fit for JSON.
+
+        Returns
+        -------
+        dict
+            By pixel, `miou` (the mean IoU of piece and background) and `f1`. By piece, matched one
+            to one at an IoU of 0.5: `recall`, `precision`, `piece_iou` and the counts. With five
+            photos or more, `miou_interval` is a 95 % bootstrap interval over them.
+        """
         parts = list(self.by_photo.values())
         counts = np.array([part.pixels for part in parts])
-        draws = np.random.default_rng(0).multinomial(
-            len(parts), [1 / len(parts)] * len(parts), 1000
-        )
+        chances = [1 / len(parts)] * len(parts)
+        draws = np.random.default_rng(0).multinomial(len(parts), chances, 1000)
         mious = [Agreement(pixels, (), 0, 0).miou for pixels in draws @ counts]
         interval = np.percentile(mious, [2.5, 97.5]).tolist() if len(parts) >= 5 else None
         return {"photos": len(parts), **pooled(parts).summary(), "miou_interval": interval}
@@ -102,11 +118,28 @@ def score(
     ignore: Callable[[Image, Mask], bool] | None = None,
     progress: Progress = silent,
 ) -> Score:
-    """Segment each photo and compare.
+    """Segment labelled photos, and compare the masks with the labels.
 
-    A mask that matches no known piece is left out if `ignore` says that it is an unlabelled thing.
+    Parameters
+    ----------
+    photos : sequence of Labelled
+        From `read_labelled`.
+    segmenter : Segmenter
+        Make SAM with ``key_every=1``, since the photos are no series.
+    ignore : callable, optional
+        Called with the image and a mask that matches no known piece. If it returns True, the mask
+        is taken for an unlabelled thing and left out.
+    progress : callable
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Score
+        By photo, and pooled.
     """
-    by_photo = {}
+    by_photo, photos = {}, checked_photos(photos)
+    if not callable(segmenter):
+        raise InputError("Give a segmenter, as from make_segmenter.")
     for done, photo in enumerate(photos):
         progress(Step("Scoring", photo.photo.name, done, len(photos)))
         image, known = photo.read()

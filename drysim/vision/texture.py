@@ -1,4 +1,13 @@
-"""Grey-level co-occurrence inside a mask, and the six measures of the peel paper."""
+"""Grey-level co-occurrence inside a mask, and the six measures of the peel paper.
+
+References
+----------
+.. [1] Haralick, R. M., Shanmugam, K. and Dinstein, I. (1973). Textural features for image
+   classification. IEEE Transactions on Systems, Man, and Cybernetics SMC-3(6), 610-621. Second
+   hand, from code on GitHub that cites it.
+.. [2] "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM and Multimodal
+   Feature Fusion".
+"""
 
 from collections.abc import Sequence
 

@@ -4,39 +4,41 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
 
-from drysim.arrays import Array
+from drysim.checks import check_integer, check_number
 from drysim.errors import InputError
 from drysim.extras import require_extra
 from drysim.progress import Progress, Step, silent
 from drysim.vision.images import list_photos
-from drysim.vision.labels import Labelled
+from drysim.vision.labels import Labelled, checked_photos
 from drysim.vision.masks import Image, paint, shrunk
 from drysim.vision.scoring import score
 from drysim.vision.segmenters import make_segmenter
-from drysim.vision.weights import UNET_FILE, mixed_precision
-
-if TYPE_CHECKING:
-    from drysim.vision.segmenters.unet_model import UNet
+from drysim.vision.weights import UNET_FILE
 
 MAX_TRAINING_PIXELS = 1_500_000_000
 """Of all photos once shrunk. They are held in memory, at 4 bytes each."""
-_BATCH = 4
-_CROP = 128
-_DECODER_RATE = 2e-3
-_PRETRAINED_RATE = 1e-4
-_UNTRAINED_RATE = {"vgg16-untrained": 1e-4, "plain": 2e-3}
-"""VGG16 has no normalisation, so it keeps the paper's low rate."""
-_WARM_UP = 0.05
 
 
 @dataclass(frozen=True)
 class Training:
-    """A model's file, how it was trained, and its scores on the photos held out, if any were."""
+    """A trained UNet's file and how it came about, from `train`.
+
+    Attributes
+    ----------
+    path : Path
+        The file, for ``make_segmenter("unet", weights=path)``.
+    about : dict
+        `variant`, `size`, `photos`, `steps`, `seconds`, `seed` and the final `loss`.
+    losses : list of float
+        Each step's cross-entropy plus Dice loss [-].
+    validation : dict or None
+        `Score.summary` on the validation photos, if there were any.
+    """
 
     path: Path
     about: dict[str, Any]
@@ -44,17 +46,38 @@ class Training:
     validation: dict[str, Any] | None
 
     def summary(self) -> dict[str, Any]:
+        """The training as plain values, fit for JSON.
+
+        Returns
+        -------
+        dict
+            The `model`'s file, all of `about`, and `validation`.
+        """
         return {"model": str(self.path), **self.about, "validation": self.validation}
 
 
 def sam_labelled(
     photos: str | Path, most: int = 20, weights: str | Path | None = None
 ) -> list[Labelled]:
-    """Up to `most` photos, spread evenly through a folder, each to be labelled by SAM."""
+    """Choose photos for Segment Anything to label. Their masks are model-labelled.
+
+    Parameters
+    ----------
+    photos : str or Path
+        A folder of photos.
+    most : int
+        How many to choose at most, spread evenly through the folder.
+    weights : str or Path, optional
+        SAM's, as in `make_segmenter`.
+
+    Returns
+    -------
+    list of Labelled
+        SAM runs on each when it is read.
+    """
     if not Path(photos).is_dir():
         raise InputError(f"{photos} is not a folder. Give the folder of photos.")
-    if most < 1:
-        raise InputError(f"SAM needs 1 photo or more to label, not {most}.")
+    most = check_integer("The count of photos for SAM", most, 1)
     files = list_photos(Path(photos))
     chosen = np.unique(np.linspace(0, len(files) - 1, min(most, len(files))).round().astype(int))
     sam = make_segmenter("sam", weights=weights, key_every=1)
@@ -62,8 +85,22 @@ def sam_labelled(
 
 
 def hold_out(photos: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """Every fifth photo for validation, and the others for training."""
-    return [p for i, p in enumerate(photos) if i % 5 != 2], list(photos[2::5])
+    """Set every fifth photo aside for validation, from the third on.
+
+    Parameters
+    ----------
+    photos : sequence of Labelled
+        From `read_labelled` or `sam_labelled`.
+
+    Returns
+    -------
+    training : list of Labelled
+        The others.
+    validation : list of Labelled
+        Empty with under three photos.
+    """
+    photos = checked_photos(photos)
+    return [p for i, p in enumerate(photos) if i % 5 != 2], photos[2::5]
 
 
 def train(
@@ -79,35 +116,72 @@ def train(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Training:
-    """Train for `steps` or `minutes`, whichever ends first, and write the model to `out`.
+    """Train a U-Net to find pieces, as in the tangerine-peel study, and write its file.
 
-    The last weights are kept, so the `validation` photos choose nothing and score fairly.
+    Training ends after `steps` or `minutes`, whichever comes first. It needs the extra `ml`.
+
+    Parameters
+    ----------
+    photos : sequence of Labelled
+        To learn from.
+    out : str or Path
+        The model's file, ending in .safetensors.
+    validation : sequence of Labelled
+        To score on. The last weights are kept, so these choose nothing and score fairly.
+    variant : {"vgg16", "vgg16-untrained", "plain"}
+        The encoder: VGG16 pretrained on ImageNet, the same untrained, or a plain U-Net's.
+    size : int
+        Photos are shrunk to this longer side, from 64 to 2048 [px].
+    steps : int
+        The most mini-batches to learn from, each of four random crops.
+    minutes : float
+        The most time to take over those [min].
+    encoder_weights : str or Path, optional
+        VGG16's checkpoint. By default it is downloaded from the Hugging Face hub.
+    seed : int
+        Of the first weights and the crops.
+    progress : callable
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Training
+        The file, the losses and the scores.
+
+    References
+    ----------
+    .. [1] "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM and
+       Multimodal Feature Fusion".
+    .. [2] Ronneberger, O., Fischer, P. and Brox, T. (2015). U-Net: Convolutional networks for
+       biomedical image segmentation. arXiv:1505.04597. Second hand, from reference lists on GitHub.
+    .. [3] Very Deep Convolutional Networks for Large-Scale Image Recognition. arXiv:1409.1556.
+       Second hand, from timm.
     """
     out = Path(out)
-    if steps < 1 or not minutes > 0 or not 0 <= seed < 2**32:
-        raise InputError("--steps and --minutes must be above 0, and --seed from 0 to 4294967295.")
+    steps, seed = check_integer("--steps", steps, 1), check_integer("--seed", seed, 0, 2**32 - 1)
+    minutes = check_number("--minutes", minutes, 0, above=True)
+    photos, validation = checked_photos(photos), checked_photos(validation, least=0)
     if out.suffix.lower() != ".safetensors":
         raise InputError(f"Cannot write to '{out}'. Name a file ending in .safetensors.")
     out = UNET_FILE.kind.check(out, [encoder_weights])
     if shared := {p.photo.resolve() for p in photos} & {p.photo.resolve() for p in validation}:
         raise InputError(f"{shared.pop()} is given for both training and validation. Keep one.")
     require_extra("ml", "Training")
-    import torch
-
+    from drysim.training_loop import seeded
     from drysim.vision.segmenters.unet import UNetSegmenter
     from drysim.vision.segmenters.unet_model import UNet, save_unet
+    from drysim.vision.segmenters.unet_training import fit_unet
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         network = UNet(variant, size)
-    if variant == "vgg16":
+    if network.variant == "vgg16":
         network.load_pretrained_encoder(encoder_weights)
     examples = _read_examples(photos, size, progress)
     started = time.monotonic()
-    losses = _optimise(network, examples, steps, 60 * minutes, seed, progress)
+    losses = fit_unet(network, examples, steps, 60 * minutes, seed, progress)
     about = {
-        "variant": variant,
-        "size": size,
+        "variant": network.variant,
+        "size": network.size,
         "photos": len(photos),
         "steps": len(losses),
         "seconds": round(time.monotonic() - started, 1),
@@ -115,10 +189,8 @@ def train(
         "loss": float(np.mean(losses[-20:])),
     }
     save_unet(network.eval(), out, about)
-    if not validation:
-        return Training(out, about, losses, None)
-    held_out = score(validation, UNetSegmenter(network), progress=progress)
-    return Training(out, about, losses, held_out.summary())
+    scored = score(validation, UNetSegmenter(network), progress=progress) if validation else None
+    return Training(out, about, losses, scored.summary() if scored else None)
 
 
 def _read_examples(photos: Sequence[Labelled], size: int, progress: Progress) -> list[Image]:
@@ -141,55 +213,3 @@ def _read_examples(photos: Sequence[Labelled], size: int, progress: Progress) ->
             "The labels show no piece in any photo. Pieces must not be black in masks."
         )
     return examples
-
-
-def _optimise(
-    network: "UNet",
-    examples: list[Image],
-    steps: int,
-    seconds: float,
-    seed: int,
-    progress: Progress,
-) -> list[float]:
-    import torch
-    from torch.nn import functional
-
-    rates = _UNTRAINED_RATE.get(network.variant, _PRETRAINED_RATE), _DECODER_RATE
-    parts = (
-        network.features.parameters(),
-        [*network.decoder.parameters(), *network.head.parameters()],
-    )
-    optimiser = torch.optim.Adam([{"params": part} for part in parts], fused=True)
-    random, started = np.random.default_rng(seed), time.monotonic()
-    losses: list[float] = []
-    along = 0.0
-    while along < 1:
-        pace = min((along + 1 / steps) / _WARM_UP, 1) * (1 + np.cos(np.pi * along)) / 2
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = float(rate * pace)
-        chosen = random.integers(len(examples), size=_BATCH)
-        batch = torch.from_numpy(np.stack([_random_crop(examples[i], random) for i in chosen]))
-        with mixed_precision():
-            logits = network(batch[..., :3])
-        target, chance = batch[..., 3] / 255, logits.sigmoid()
-        dice = (2 * (chance * target).sum() + 1) / (chance.sum() + target.sum() + 1)
-        loss = functional.binary_cross_entropy_with_logits(logits, target) + 1 - dice
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        losses.append(loss.item())
-        along = max(len(losses) / steps, (time.monotonic() - started) / seconds)
-        progress(
-            Step("Training", f"step {len(losses)}, loss {np.mean(losses[-20:]):.3f}", along, 1)
-        )
-    return losses
-
-
-def _random_crop(example: Image, random: np.random.Generator) -> Array:
-    """A square from anywhere, turned, mirrored, scaled and lit at random."""
-    centre = random.uniform(0, 1, 2) * example.shape[1::-1]
-    move = cv2.getRotationMatrix2D(tuple(centre), random.uniform(0, 360), random.uniform(0.8, 1.25))
-    move[:, 2] = move[:, 2] + _CROP / 2 - centre
-    crop = cv2.warpAffine(example, move, (_CROP, _CROP), borderMode=cv2.BORDER_REFLECT)
-    light = np.append(random.uniform(0.75, 1.2) * random.uniform(0.92, 1.08, 3), 1)
-    return (crop[:, :: random.choice([1, -1])] * light).clip(0, 255).astype(np.float32)

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from drysim.vision.measurement import FEATURES_FILE
 
 from drysim import synth, vision
+from drysim.vision.feature_table import FEATURES_FILE
 
 
 @pytest.fixture
@@ -63,8 +63,8 @@ def test_plain_output_says_where_the_times_are_from(cli, photos, tmp_path):
     [
         ("--segmenter colur", "Did you mean 'colour'?"),
         ("--segmenter unet", "needs --weights"),
-        ("--interval-s 0", "positive"),
-        ("--mm-per-px nan", "positive"),
+        ("--interval-s 0", "above 0"),
+        ("--mm-per-px nan", "above 0"),
         ("--region 1,2,3", "X,Y,W,H"),
         ("--grey-patch 470,0,40,40", "not inside the frame"),
         ("--point 10,10", "--segmenter sam"),

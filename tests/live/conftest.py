@@ -7,7 +7,7 @@ import pytest
 from drysim import live as watching
 from drysim import ml
 from drysim.live import sources
-from drysim.ml.task import TASKS
+from drysim.ml.registry import TASKS
 from drysim.vision import growing_folder
 
 BATCH, SERIES = "c2r01", "c2r01-1"

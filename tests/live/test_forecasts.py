@@ -11,7 +11,7 @@ from drysim import InputError, ml, vision
 from drysim.live import watch
 from drysim.ml import training as fitting
 from drysim.ml.pictures import Pictures
-from drysim.ml.task import TASKS, get_task
+from drysim.ml.registry import TASKS, get_task
 
 
 def updates(lines):
@@ -46,7 +46,8 @@ def test_every_line_is_the_offline_prediction(oven, models):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_so_it_is_for_each_default(oven, training, task, monkeypatch):
-    monkeypatch.setattr(fitting, "_trust", lambda *_: 0.9)  # So short a training earns none.
+    # So short a training earns no weight.
+    monkeypatch.setattr(fitting, "_blending_weight", lambda *_: 0.9)
     has_network = "epochs" in get_task(task).recipes["default"].kind.Options.model_fields
     spec = "default" + ":epochs=2,epoch_samples=256" * has_network
     model = ml.train(task, training, spec, inner_folds=2)
@@ -69,7 +70,7 @@ def test_options_stand_for_the_experiment(oven, models):
 
 
 def test_a_further_setting_is_given_by_its_header(oven, training):
-    belt = training.assign(setting_belt_speed=training.data["fan_rpm"] / 1000)
+    belt = training.assign({"setting_belt_speed": training.data["fan_rpm"] / 1000})
     lab = replace(belt, settings=("temperature", "setting_belt_speed"))
     model = ml.train("readiness", lab, "prior", inner_folds=2)
     oven.put(0)
@@ -175,7 +176,7 @@ def test_a_series_outgrows_its_arrays(oven, models):
         ({"target_moisture_ratio": 2}, "should be less than 1"),
         ({"photos": {"segmentor": "sam"}}, "Did you mean 'segmenter'"),
         ({"out": "lines.csv"}, r"\.jsonl"),
-        ({"idle_s": 0}, "positive"),
+        ({"idle_s": 0}, "above 0"),
         ({"keep": "photos"}, "for a camera"),
     ],
 )

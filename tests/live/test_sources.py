@@ -64,7 +64,7 @@ def test_a_cameras_frames_are_kept_so_that_it_can_restart(oven, models, camera):
         with pytest.raises(DrysimError, match="stopped answering"):
             list(watch("camera:0", models.values(), **options))
     told, kept = oven.lines("update"), oven.out.with_name("lines-photos")
-    assert [update["photo"] for update in told] == sorted(path.name for path in kept.iterdir())
+    assert [update["photo"] for update in told] == sorted(path.name for path in kept.glob("*.jpg"))
     assert len(told) == 5
     shutil.copytree(kept, oven.folder, dirs_exist_ok=True)
     for model in models.values():

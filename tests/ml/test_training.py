@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from drysim import InputError
-from drysim.ml.forecaster import Context, NetworkOptions
+from drysim.ml.forecaster import Context
 
 torch = pytest.importorskip("torch")
 training = pytest.importorskip("drysim.ml.networks")
@@ -10,11 +10,11 @@ training = pytest.importorskip("drysim.ml.networks")
 
 def line(seed, slope=2.0):
     x = np.random.default_rng(seed).normal(size=(64, 1))
-    return training.Samples(64, {"x": x, "y": slope * x + 1})
+    return training.Dataset({"x": x, "y": slope * x + 1})
 
 
-def loss(network, tensors, rows):
-    return (network(tensors["x"][rows]) - tensors["y"][rows]).square().mean()
+def loss(network, batch):
+    return (network(batch["x"]) - batch["y"]).square().mean()
 
 
 def build():
@@ -22,7 +22,8 @@ def build():
 
 
 def fit(context, held_out=None, **options):
-    chosen = NetworkOptions(**{"epochs": 30, "batch_size": 16, "learning_rate": 0.1} | options)
+    usual = {"epochs": 30, "batch_size": 16, "learning_rate": 0.1}
+    chosen = training.NetworkOptions(**usual | options)
     return training.fit_network(build, loss, line(0), held_out or line(1), chosen, context)
 
 
@@ -41,7 +42,7 @@ def test_training_stops_when_held_out_data_disagree():
 
 
 def test_an_interrupted_training_ends_as_if_it_had_not_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr("drysim.training_loop._SECONDS_BETWEEN_CHECKPOINTS", 0)
 
     def interrupt(step):
         if step.done == 4:

@@ -27,7 +27,7 @@ class MeanCurve(Forecaster):
 
     Options = MeanOptions
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         colours, conditions = Colours.of(train), train.conditions
         grid = np.linspace(0, colours.last.max(), _POINTS)
         curves = pd.DataFrame(colours.on_grid(grid)).groupby(train["condition"])
@@ -41,14 +41,14 @@ class MeanCurve(Forecaster):
             "counts": curves.count().loc[conditions.index].to_numpy(),
         }
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
         colours = Colours(experiment, tuple(self.learned["channels"]))
-        seen_at, seen = colours.latest(moments.piece, moments.until)
+        seen_at, seen = colours.latest(queries.piece, queries.until)
         names, first, which = np.unique(experiment["condition"], True, True)
-        settings, predicted = settings_of(experiment, self.inputs), np.empty(len(moments))
+        settings, predicted = settings_of(experiment, self.inputs), np.empty(len(queries))
         for index, name in enumerate(names):
-            rows, curve = which[moments.piece] == index, self._curve(name, settings[first[index]])
-            predicted[rows] = np.interp(moments.time[rows], *curve)
+            rows, curve = which[queries.piece] == index, self._curve(name, settings[first[index]])
+            predicted[rows] = np.interp(queries.time[rows], *curve)
             if self.options.shifted:
                 predicted[rows] += seen[rows] - np.interp(seen_at[rows], *curve)
         return predicted

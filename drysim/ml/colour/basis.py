@@ -1,4 +1,9 @@
-"""The colour paper's smoothing and its nine functions of time."""
+"""The colour paper's smoothing and its nine functions of time.
+
+References
+----------
+.. [1] "Multi-Modal Zero-Shot Prediction of Color Trajectories in Food Drying".
+"""
 
 from functools import cache
 

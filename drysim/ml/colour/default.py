@@ -12,14 +12,14 @@ from drysim.ml.colour.mixed_effects import (
 )
 from drysim.ml.colour.observations import LAB, Colours, distinct_views
 from drysim.ml.colour.prior import MOST_FRAMES, ColourPrior, PriorOptions, as_terms
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.scaling import fit_scaling, scaled
 
 LOOKS = (*LAB, "L_std", "a_std", "b_std", "area_px", "circularity", "glcm_contrast", "glcm_entropy")
 """What is read of the first photo."""
 _FURTHEST = 4.0
-"""In deviations. The slopes are not followed past this, as for a photo from another camera."""
+"""In standard deviations. Slopes are not followed past this, as for another camera's photo."""
 
 
 class DefaultOptions(PriorOptions):
@@ -29,7 +29,7 @@ class DefaultOptions(PriorOptions):
 
 class CorrectedPrior(Forecaster):
     """A few dozen pieces are too few for a network to correct the prior, so the correction is
-    Bayesian and nearly linear; see `departures`."""
+    Bayesian and nearly linear; see `mixed_effects`."""
 
     Options = DefaultOptions
     corrects = True
@@ -42,7 +42,7 @@ class CorrectedPrior(Forecaster):
     def counts_from_first_photo(self) -> bool:
         return bool(self.inputs)
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         colours, pieces = self.prior.colours(train), np.arange(len(train))
         always, reads = np.full(len(train), np.inf), self.options.looks and colours.in_lab
         self.learned = {
@@ -55,16 +55,16 @@ class CorrectedPrior(Forecaster):
         kinds = np.minimum(np.arange(frames.predictors.shape[1]), 1 + terms.shape[1])
         self.learned["population"] = vars(fit_population(self.prior.trajectory, frames, kinds))
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
         colours, trajectory = self.prior.colours(experiment), self.prior.trajectory
-        piece, until, view = distinct_views(moments)
+        piece, until, view = distinct_views(queries)
         frames = self._frames(colours, piece, until)
         departures = likely_departures(trajectory, Population(**self.learned["population"]), frames)
-        time = (moments.time * self.prior.pace(experiment)[moments.piece])[:, None]
+        time = (queries.time * self.prior.multiplier(experiment)[queries.piece])[:, None]
         origin = frames.origin[view]
         change = np.mean([curves(trajectory, own[view], time, origin)[0] for own in departures], 0)
         change = change[:, 0] * (time > origin[:, None])
-        return colours.outputs(moments, change, self.prior.learned["usual_first"])
+        return colours.outputs(queries, change, self.prior.learned["usual_first"])
 
     def _terms(self, colours: Colours, piece: Index, until: Array) -> Array:
         looks = as_terms(self.inputs, colours.at_first(self.inputs))[piece]
@@ -77,7 +77,7 @@ class CorrectedPrior(Forecaster):
         terms = terms.clip(-_FURTHEST, _FURTHEST)
         # A condition's name stands for what its settings leave unsaid, such as a pretreatment.
         named = experiment["condition"][piece, None] == np.array(self.learned["conditions"], str)
-        pace = self.prior.pace(experiment)[piece]
+        rate = self.prior.multiplier(experiment)[piece]
         time, change = colours.recent(piece, until, MOST_FRAMES)
         predictors = np.column_stack([np.ones(len(piece)), terms, named])
-        return Frames(predictors, colours.origin(piece, until) * pace, time * pace[:, None], change)
+        return Frames(predictors, colours.origin(piece, until) * rate, time * rate[:, None], change)

@@ -10,6 +10,7 @@ from scipy.interpolate import RegularGridInterpolator
 
 from drysim.arrays import Array, Index
 from drysim.batch import Balances, Dryer
+from drysim.checks import check_number, check_type
 from drysim.errors import InputError, suggest
 from drysim.ml.colour.prior import ColourPrior, as_terms, prior_of
 from drysim.ml.experiment.dataset import Experiment, build_dataset
@@ -22,9 +23,8 @@ from drysim.plan import Limit
 
 _TEMPERATURES = ZERO_CELSIUS + np.arange(-10.0, 301, 10)
 _SPEEDS = np.geomspace(0.05, 20, 7)
-_CLOCK = np.r_[np.linspace(0, 1.5, 61), 2, 4]
+_REDUCED_TIMES = np.r_[np.linspace(0, 1.5, 61), 2, 4]
 """As shares of the furthest that a piece got in training."""
-_KNOWN = ("temperature", "speed", "humidity", "thickness")
 _MARGINS = {"temperature": 2.0, "speed": 0.2, "humidity": 0.02, "thickness": 2e-4}
 """How far past the range of training an input may lie without a warning, in SI units."""
 
@@ -36,15 +36,31 @@ def colour_limit(
     product: str | None = None,
     cautious: bool = False,
 ) -> Limit:
-    """For `optimise(batch, quality=...)`: in no zone may a usual piece have changed its colour by
-    more than `max_delta_e` when the load is dry.
+    """A trained colour model as a limit on quality, for ``plan.optimise(batch, quality=...)``.
 
-    `product` names the one that the model is of, in a mixed load. With `cautious`, the upper end of
-    the 90 % band must keep the limit, as about 19 pieces in 20 then do.
+    In no zone may a usual piece have changed its colour by more than the limit when the load is
+    dry.
+
+    Parameters
+    ----------
+    model : str, Path or Model
+        The colour model "default" or "prior", or its file.
+    max_delta_e : float
+        The greatest change allowed, as CIE 1976 delta E [-].
+    product : str, optional
+        In a mixed load, the product that the model is of.
+    cautious : bool
+        Whether the upper end of the 90 % band must keep the limit, as about 19 pieces in 20 then
+        do.
+
+    Returns
+    -------
+    drysim.plan.Limit
+        It warns of plans that lie outside the model's training.
     """
     model = load_model(model)
-    if not 0 < max_delta_e < np.inf:
-        raise InputError(f"max_delta_e must be above 0, not {max_delta_e:g}.")
+    max_delta_e = check_number("max_delta_e", max_delta_e, 0, above=True)
+    check_type("product", product, str | None)
     if (prior := prior_of(model)) is None:
         raise InputError(
             f"A limit on colour needs the colour model 'default' or 'prior', not the "
@@ -58,7 +74,7 @@ def colour_limit(
 
 
 class _ChangeInBatch:
-    """Changing air counts as the steady air that moves the prior's clock as far.
+    """Changing air counts as the steady air that gives the prior as much reduced time.
 
     The air is the set air at each zone of the empty dryer, since that is what training reads.
     """
@@ -78,14 +94,14 @@ class _ChangeInBatch:
 
     def worst(self, balances: Balances) -> float:
         air, seconds = self._air(balances)
-        steps = self._pace(air) * seconds[:, None]
-        clock, shares = steps.sum(axis=0), (steps + 1e-9) / (steps + 1e-9).sum(axis=0)
+        steps = self._multiplier(air) * seconds[:, None]
+        reduced, shares = steps.sum(axis=0), (steps + 1e-9) / (steps + 1e-9).sum(axis=0)
         steady = {kind: (values * shares).sum(axis=0) for kind, values in air.items()}
         points = np.column_stack(
             [
                 steady["temperature"].clip(*_TEMPERATURES[[0, -1]]),
                 np.log(steady["speed"].clip(*_SPEEDS[[0, -1]])),
-                np.minimum(clock / self._prior.learned["reach"], _CLOCK[-1]),
+                np.minimum(reduced / self._prior.learned["reach"], _REDUCED_TIMES[-1]),
             ]
         )
         humidity = np.nan_to_num(steady["humidity"].mean(), nan=-1).round(2)
@@ -100,11 +116,11 @@ class _ChangeInBatch:
         outside, unknown = [], []
         for name, kind in zip(self._names, self._kinds, strict=True):
             low, high = self._model.ranges[name]
-            if kind not in _KNOWN or np.isnan(air[kind]).any():
+            if kind not in _MARGINS or np.isnan(air[kind]).any():
                 unknown.append(kind.removeprefix("setting_"))
             elif max(low - air[kind].min(), air[kind].max() - high) > _MARGINS[kind]:
                 outside.append(kind)
-        if (seconds @ self._pace(air)).max() > 1.1 * self._prior.learned["reach"]:
+        if (seconds @ self._multiplier(air)).max() > 1.1 * self._prior.learned["reach"]:
             outside.append("time")
         said = {
             "The colour model was trained on simulated data.": self._model.about["simulated"],
@@ -148,26 +164,24 @@ class _ChangeInBatch:
             raise InputError(f"The load has no product '{self._product}' to limit. {hint}")
         return np.flatnonzero(np.isin(load.kind, chosen) & (load.mass > 0))
 
-    def _pace(self, air: Mapping[str, Array]) -> Array:
+    def _multiplier(self, air: Mapping[str, Array]) -> Array:
         values = np.full((*air["temperature"].shape, len(self._kinds)), np.nan)
         for column, kind in enumerate(self._kinds):
             values[..., column] = air.get(kind, np.nan)
-        return self._prior.pace_at(as_terms(self._names, values))
+        return self._prior.multiplier_at(as_terms(self._names, values))
 
     def _tabulated(self, humidity: float, thickness: float) -> RegularGridInterpolator:
-        """The model's answers by steady air and clock, since a plan tries thousands of batches."""
+        """The model's answers by steady air and reduced time: a plan tries thousands of batches."""
         temperature, speed = (a.ravel() for a in np.meshgrid(_TEMPERATURES, _SPEEDS, indexing="ij"))
         pieces = pd.DataFrame({"temperature": temperature, "speed": speed, "thickness": thickness})
         pieces["humidity"] = humidity if humidity >= 0 else np.nan
         usual = self._prior.learned["usual_air"]
-        pieces = pieces.assign(
-            **{n: usual[n] for n in usual if n not in pieces and "local" not in n}
-        )
-        pieces = pieces.fillna(usual)
+        further = {n: usual[n] for n in usual if n not in pieces and "local" not in n}
+        pieces = pieces.assign(**further).fillna(usual)
         experiment = Experiment(build_dataset(pieces, settings=list(pieces)))
-        time = self._prior.reach(experiment)[:, None] * _CLOCK
+        time = self._prior.reach(experiment)[:, None] * _REDUCED_TIMES
         answers = self._model.answer(experiment, Moments.of(time, 0))[self._column]
-        axes = _TEMPERATURES, np.log(_SPEEDS), _CLOCK
+        axes = _TEMPERATURES, np.log(_SPEEDS), _REDUCED_TIMES
         return RegularGridInterpolator(axes, answers.to_numpy().reshape(*map(len, axes)))
 
 

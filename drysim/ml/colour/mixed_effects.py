@@ -1,8 +1,14 @@
 """How single pieces depart from a common trajectory: a nonlinear mixed-effects model.
 
-A piece's departure is one Gaussian vector: the log of its own pace, and then an addition to each
-coefficient of the trajectory. Its mean is linear in what is known at the start. Frames narrow it by
-Bayes' rule, with the curve linearised about the pace found so far.
+A piece's departure is one Gaussian vector: the log of its own rate multiplier, and then an addition
+to each coefficient of the trajectory. These are the random effects. Their mean is linear in what is
+known at the start. Frames narrow them by Bayes' rule, with the curve linearised about the
+multiplier found so far.
+
+References
+----------
+.. [1] MacKay, D. J. C. (1992). Bayesian interpolation. Second hand, from scikit-learn's
+   BayesianRidge.
 """
 
 from dataclasses import dataclass
@@ -25,8 +31,8 @@ _STEPS = 5
 _NUDGE = 1e-3
 _LEAST_NOISE = 0.05
 """In units of colour."""
-_FURTHEST_PACE = 2.0
-_FIRST_PACE_DEVIATION = 0.2
+_MOST_LOG_RATE = 2.0
+_FIRST_LOG_RATE_SD = 0.2
 _FIRST_SLOPE_VARIANCE = 0.05
 
 
@@ -36,7 +42,7 @@ class Frames:
 
     predictors: Array
     origin: Array
-    """When the change is counted from, in time at the usual pace [s]."""
+    """When the change is counted from, in reduced time [s]."""
     time: Array
     """Likewise, by turn; NaN where there is no frame."""
     change: Array
@@ -55,8 +61,8 @@ class Population:
 
 def curves(trajectory: Trajectory, own: Array, time: Array, origin: Array) -> tuple[Array, Array]:
     """By row and turn, for rows with the departures `own`: the change, and the functions."""
-    pace = np.exp(own[:, :1].clip(-_FURTHEST_PACE, _FURTHEST_PACE))
-    functions, first = (trajectory.functions(each * pace) for each in (time, origin[:, None]))
+    rate = np.exp(own[:, :1].clip(-_MOST_LOG_RATE, _MOST_LOG_RATE))
+    functions, first = (trajectory.functions(each * rate) for each in (time, origin[:, None]))
     # The additions need not start at zero, since the first photo has its error too.
     change = (functions - first) @ trajectory.coefficients
     return change + functions @ own[:, 1:].reshape(len(own), SIZE, change.shape[-1]), functions
@@ -89,7 +95,7 @@ def _step(
 
 
 def likely_departures(trajectory: Trajectory, population: Population, frames: Frames) -> Array:
-    """Two for each row, on a first axis: its pace one deviation slower and faster than likeliest.
+    """Two for each row, on a first axis: its rate a standard deviation below and above the mode.
 
     The mean of their curves rounds off a sharp turn whose time is still in doubt.
     """
@@ -110,7 +116,7 @@ def fit_population(trajectory: Trajectory, frames: Frames, kinds: Index) -> Popu
     scatter = misfit.T @ misfit / count + least
     smooth = np.linalg.inv(np.eye(SIZE) + 0.1 * roughness(1) + 0.001 * roughness(2))
     assumed = np.zeros((own.shape[1],) * 2)
-    assumed[0, 0] = _FIRST_PACE_DEVIATION**2
+    assumed[0, 0] = _FIRST_LOG_RATE_SD**2
     assumed[1:, 1:] = _ASSUMED_SHARE * np.kron(smooth / np.trace(smooth), scatter)
     population = Population(np.zeros((len(kinds), own.shape[1])), assumed, scatter / 4)
     regression = _Regression(frames.predictors, kinds, own.shape[1])

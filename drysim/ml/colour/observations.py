@@ -8,7 +8,7 @@ import numpy as np
 
 from drysim.arrays import Array, Index
 from drysim.ml.colour.basis import smoothed
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
 from drysim.ml.forecaster import Moments
 
 LAB = ("L_mean", "a_mean", "b_mean")
@@ -119,17 +119,17 @@ class Colours:
         pieces, frames = map(np.arange, self.experiment["frame_time"].shape)
         return np.linalg.norm(self.change(pieces[:, None], frames), axis=-1)
 
-    def outputs(self, moments: Moments, change: Array, usual_first: Array) -> Array:
+    def outputs(self, queries: Moments, change: Array, usual_first: Array) -> Array:
         """Delta E, L, a and b. A piece with no photo yet is taken to start at `usual_first`."""
         distance = np.linalg.norm(change, axis=-1, keepdims=True)
         if not self.in_lab:
             return change
-        started = self.has_started(moments.piece, moments.until)[:, None]
-        first = np.where(started, self.at_first(LAB)[moments.piece], usual_first)
+        started = self.has_started(queries.piece, queries.until)[:, None]
+        first = np.where(started, self.at_first(LAB)[queries.piece], usual_first)
         return np.hstack([distance, first + change])
 
 
-def distinct_views(moments: Moments) -> tuple[Index, Array, Index]:
-    """Each distinct piece and `until`, and which of them each moment has."""
-    pairs, view = np.unique(moments.piece + 1j * moments.until.clip(-1e300, 1e300), False, True)
+def distinct_views(queries: Moments) -> tuple[Index, Array, Index]:
+    """Each distinct piece and `until`, and which of them each query has."""
+    pairs, view = np.unique(queries.piece + 1j * queries.until.clip(-1e300, 1e300), False, True)
     return pairs.real.astype(np.intp), pairs.imag, view

@@ -1,6 +1,11 @@
-"""The colour paper's model: an encoder that gives the coefficients of nine functions of time."""
+"""The colour paper's model: an encoder that gives the coefficients of nine functions of time.
 
-from functools import cached_property
+References
+----------
+.. [1] "Multi-Modal Zero-Shot Prediction of Color Trajectories in Food Drying".
+"""
+
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,12 +18,21 @@ from drysim.ml.colour.basis import SIZE, basis, roughness
 from drysim.ml.colour.observations import Colours, distinct_views
 from drysim.ml.colour.similarity import similar
 from drysim.ml.experiment.dataset import Experiment, settings_of
-from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
-from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
+from drysim.ml.forecaster import Context, Forecaster, Moments
+from drysim.ml.networks import (
+    Batch,
+    Dataset,
+    NetworkOptions,
+    apply_network,
+    fit_network,
+    restored,
+    zeroed,
+)
 from drysim.ml.pictures import RESNET, Pictures
 from drysim.ml.scaling import fit_scaling, scaled
 
 _POINTS = 73
+_TRAINING = {"epochs": 200, "patience": 40, "batch_size": 64, "learning_rate": 0.02}
 
 
 class PaperOptions(NetworkOptions):
@@ -31,11 +45,7 @@ class PaperOptions(NetworkOptions):
     encoder: str = RESNET
     width: Annotated[int, Field(ge=1, le=4096)] = 128
     photo_gain: Annotated[float, Field(gt=0, le=100)] = 0.01
-    """The deviation of each of the photo's numbers, where that of a setting is 1."""
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 200
-    patience: Annotated[int, Field(ge=1)] = 40
-    batch_size: Annotated[int, Field(ge=1)] = 64
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.02
+    """The standard deviation of each of the photo's numbers, where that of a setting is 1."""
 
 
 class Encoder(nn.Module):
@@ -45,9 +55,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.settings = nn.Sequential(nn.Linear(settings, width), nn.ReLU())
         self.fused = nn.Sequential(nn.Linear(width + photo, width), nn.ReLU())
-        self.coefficients = nn.Linear(width, SIZE)
-        nn.init.zeros_(self.coefficients.weight)
-        nn.init.zeros_(self.coefficients.bias)
+        self.coefficients = zeroed(nn.Linear(width, SIZE))
 
     def forward(self, settings: Tensor, photo: Tensor) -> Tensor:
         return self.coefficients(self.fused(torch.cat([self.settings(settings), photo], dim=1)))
@@ -61,6 +69,7 @@ class BasisEncoder(Forecaster):
     """
 
     Options = PaperOptions
+    defaults = _TRAINING
     averaged = True
 
     @property
@@ -71,8 +80,7 @@ class BasisEncoder(Forecaster):
     def counts_from_first_photo(self) -> bool:
         return True
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        assert held_out is not None
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         area = ["area_px"] * (self.options.area and train.has("area_px"))
         self.learned = {
             "channels": Colours.of(train).channels,
@@ -84,19 +92,19 @@ class BasisEncoder(Forecaster):
         known = train.conditions
         self.learned["spread"] = fit_scaling(known.to_numpy(float))[1]
         choices: dict[tuple[str, ...], int] = {}
-        for aim, names in self._aims(train, held_out, context):
+        for aim, names in self._aims(train, validation, context):
             if names not in choices:
                 choices[names] = len(choices)
-                seen, unseen = (_of_conditions(each, names) for each in (train, held_out))
+                seen, unseen = (_of_conditions(each, names) for each in (train, validation))
                 found = self._fitted(seen, unseen, context, str(choices[names]))
                 self.learned["networks"].append(found)
             self.learned["aims"].append({"settings": aim, "network": choices[names]})
 
     def _aims(
-        self, train: Experiment, held_out: Experiment, context: Context
+        self, train: Experiment, validation: Experiment, context: Context
     ) -> list[tuple[Array, tuple[str, ...]]]:
         """The settings of each condition to be asked about, and the conditions to train on."""
-        known = train.conditions.combine_first(held_out.conditions)[list(train.settings)]
+        known = train.conditions.combine_first(validation.conditions)[list(train.settings)]
         every, settings = np.ones(len(known), dtype=bool), known.to_numpy(float)
         if context.aim is None or not self.options.similar:
             return [(np.zeros(known.shape[1]), tuple(known.index))]
@@ -107,48 +115,46 @@ class BasisEncoder(Forecaster):
         ]
 
     def _fitted(
-        self, train: Experiment, held_out: Experiment, context: Context, name: str
+        self, train: Experiment, validation: Experiment, context: Context, name: str
     ) -> dict[str, Any]:
         duration = Colours.of(train).last.max()
         grid = np.linspace(0, 1, _POINTS)
         functions, inputs, curves = basis(grid), [], []
-        for each in (train, held_out):
+        for each in (train, validation):
             inputs.append(self._inputs(each, np.arange(len(each)), np.full(len(each), np.inf)))
             curves.append(Colours.of(each).on_grid(grid * duration, smooth=True))
         known = np.isfinite(curves[0])
         normal = functions.T * known.sum(axis=0) @ functions + 1e-6 * roughness(1)
         mean = np.linalg.lstsq(normal, functions.T @ np.nansum(curves[0], axis=0))[0]
-        deviation = np.sqrt(np.sum((curves[0] - functions @ mean)[known] ** 2) / known.sum()) + 1e-6
-        found = {"duration": duration, "mean": mean, "deviation": deviation}
+        sd = np.sqrt(np.sum((curves[0] - functions @ mean)[known] ** 2) / known.sum()) + 1e-6
+        found = {"duration": duration, "mean": mean, "deviation": sd}
         found["scaling"] = [fit_scaling(values) for values in inputs[0]]
         samples = []
         for values, curve in zip(inputs, curves, strict=True):
             known = np.isfinite(curve)
-            answers = {
-                "functions": functions,
-                "truth": np.nan_to_num(curve - functions @ mean) / deviation,
-                "weight": known / np.maximum(known.sum(axis=1, keepdims=True), 1),
-            }
-            samples.append(Samples(len(curve), self._arrays(found, values) | answers))
+            rows = self._arrays(found, values)
+            rows["truth"] = np.nan_to_num(curve - functions @ mean) / sd
+            rows["weight"] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
+            samples.append(Dataset(rows, {"functions": functions}))
         found["weights"] = fit_network(
             lambda: self._build(found), _loss, samples[0], samples[1], self.options, context, name
         )
         return found
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
-        piece, until, view = distinct_views(moments)
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
+        piece, until, view = distinct_views(queries)
         inputs = self._inputs(experiment, piece, until)
         aims, settings = self.learned["aims"], settings_of(experiment, self.learned["settings"])
         away = [(settings[piece] - aim["settings"]) * self.learned["spread"] for aim in aims]
         closest = np.linalg.norm(np.nan_to_num(away), axis=-1).argmin(axis=0)
         chosen = np.array([aim["network"] for aim in aims])[closest][view]
-        predicted = np.empty(len(moments))
+        predicted = np.empty(len(queries))
         for index in np.unique(chosen):
             found, rows = self.learned["networks"][index], chosen == index
-            samples = Samples(len(piece), self._arrays(found, inputs))
+            samples = Dataset(self._arrays(found, inputs))
             own = apply_network(self._networks[index], _coefficients, samples)
             coefficients = (found["mean"] + found["deviation"] * own)[view[rows]]
-            predicted[rows] = (basis(moments.time[rows] / found["duration"]) * coefficients).sum(1)
+            predicted[rows] = (basis(queries.time[rows] / found["duration"]) * coefficients).sum(1)
         return predicted
 
     def _inputs(self, experiment: Experiment, piece: Index, until: Array) -> list[Array]:
@@ -172,22 +178,20 @@ class BasisEncoder(Forecaster):
 
     @cached_property
     def _networks(self) -> list[nn.Module]:
-        return [
-            restored(lambda found=found: self._build(found), found["weights"])  # type: ignore[misc]
-            for found in self.learned["networks"]
-        ]
+        networks = self.learned["networks"]
+        return [restored(partial(self._build, found), found["weights"]) for found in networks]
 
 
 def _of_conditions(experiment: Experiment, names: tuple[str, ...]) -> Experiment:
-    """All of it, if an inner fold left it with none of these."""
+    """All of it, if cross-validation left it with none of these."""
     chosen = np.isin(experiment["condition"], names)
     return experiment.take(chosen) if chosen.any() else experiment
 
 
-def _coefficients(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-    return network(tensors["settings"][rows], tensors["photo"][rows])
+def _coefficients(network: nn.Module, batch: Batch) -> Tensor:
+    return network(batch["settings"], batch["photo"])
 
 
-def _loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-    errors = _coefficients(network, tensors, rows) @ tensors["functions"].T - tensors["truth"][rows]
-    return (errors.square() * tensors["weight"][rows]).sum() / len(rows)
+def _loss(network: nn.Module, batch: Batch) -> Tensor:
+    errors = _coefficients(network, batch) @ batch["functions"].T - batch["truth"]
+    return (errors.square() * batch["weight"]).sum() / len(errors)

@@ -1,23 +1,20 @@
-"""Colour as a task: its questions, its models, and what is to come for each piece."""
+"""Colour as a task: its samples, its models, and what is to come for each piece."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from drysim.arrays import Array
-from drysim.io.toml import Table
 from drysim.ml.colour.baselines import MeanCurve
 from drysim.ml.colour.default import CorrectedPrior
 from drysim.ml.colour.observations import Colours
 from drysim.ml.colour.paper import BasisEncoder
 from drysim.ml.colour.prior import ColourPrior, prior_of
 from drysim.ml.colour.rollout import RollOut
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Moments
-from drysim.ml.model import Model
-from drysim.ml.task import ENDS, Output, Questions, Recipe, Task, first_reaching
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Moments, Samples
+from drysim.ml.task import ENDS, Fitted, Output, Recipe, Targets, Task, first_reaching
 
 FIRST = "from the first photo"
 SMOOTHED = "from the first photo, against the smoothed curve"
@@ -28,14 +25,6 @@ _NO_PHOTO = -1.0
 """An `until` before any frame."""
 _STEPS = 48
 _CALIBRATED_FRAMES = 40
-Positive = Annotated[float, Field(gt=0)]
-
-
-class Ahead(Table):
-    end_min: Positive | None = None
-    """When drying will end. By default, as far ahead as the training reaches."""
-    max_delta_e: Positive | None = None
-    """A change of colour whose time is wanted."""
 
 
 class Colour(Task):
@@ -64,14 +53,14 @@ class Colour(Task):
     }
     baselines = ("mean", "nearest", "prior")
     stage_label = "Share of the piece's time"
-    Outlook = Ahead
+    targets = ("end_min", "max_delta_e")
 
-    def usable(self, experiment: Experiment) -> bool:
+    def has_photos(self, experiment: Experiment) -> bool:
         return set(experiment["series"]) <= experiment.sources.keys()
 
-    def trials(self, experiment: Experiment) -> dict[str, Questions]:
+    def trials(self, experiment: Experiment) -> dict[str, Samples]:
         colours = Colours.of(experiment)
-        first = _questions(colours, colours.later, colours.start)
+        first = _samples(colours, colours.later, colours.start)
         curves = [colours.curve(piece, smooth=True)[1][1:] for piece in range(len(experiment))]
         third, two_thirds = (_when_in(colours, share) for share in (1 / 3, 2 / 3))
         rest, late = (
@@ -80,13 +69,13 @@ class Colour(Task):
         )
         return {
             FIRST: first,
-            SMOOTHED: Questions(first.moments, np.concatenate(curves)),
-            REST: _questions(colours, rest, colours.start),
-            THIRD: _questions(colours, rest, third),
-            LATE: _questions(colours, late, two_thirds),
+            SMOOTHED: Samples(first.queries, np.concatenate(curves)),
+            REST: _samples(colours, rest, colours.start),
+            THIRD: _samples(colours, rest, third),
+            LATE: _samples(colours, late, two_thirds),
         }
 
-    def calibration(self, experiment: Experiment) -> Questions:
+    def calibration(self, experiment: Experiment) -> Samples:
         """Whole curves from the first photo; and, more thinly, from none and from more."""
         colours = Colours.of(experiment)
         counts = np.isfinite(colours.later).sum(axis=1, keepdims=True)
@@ -95,28 +84,27 @@ class Colour(Task):
         stride = np.maximum(counts // _CALIBRATED_FRAMES, 1)
         shares = (np.arange(5)[:, None] + np.random.default_rng(0).random(len(experiment))) / 4.5
         untils = [np.full(len(experiment), _NO_PHOTO), *(_when_in(colours, s) for s in shares)]
-        parts = [_questions(colours, np.where(turn % stride, np.nan, colours.later), colours.start)]
+        parts = [_samples(colours, np.where(turn % stride, np.nan, colours.later), colours.start)]
         for index, until in enumerate(untils):
             skipped = (turn + index * stride) % (2 * stride) > 0
-            parts.append(_questions(colours, np.where(skipped, np.nan, colours.later), until))
-        truth = np.concatenate([part.truth for part in parts])
-        return Questions(Moments.joined(*(part.moments for part in parts)), truth)
+            parts.append(_samples(colours, np.where(skipped, np.nan, colours.later), until))
+        return Samples.joined(*parts)
 
-    def stage(self, questions: Questions) -> Array:
-        time = pd.Series(questions.moments.time)
-        return (time / time.groupby(questions.moments.piece).transform("max")).to_numpy()
+    def stage(self, samples: Samples) -> Array:
+        time = pd.Series(samples.queries.time)
+        return (time / time.groupby(samples.queries.piece).transform("max")).to_numpy()
 
-    def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
+    def scale_features(self, experiment: Experiment, queries: Moments, predicted: Array) -> Array:
         colours = Colours.of(experiment)
-        seen_at, seen = colours.latest(moments.piece, moments.until)
-        unseen = (1 - seen_at / np.maximum(moments.time, 1e-9)).clip(0, 1)
+        seen_at, seen = colours.latest(queries.piece, queries.until)
+        unseen = (1 - seen_at / np.maximum(queries.time, 1e-9)).clip(0, 1)
         to_come = np.abs(predicted - seen) * (unseen > 0)
-        no_photo = ~colours.has_started(moments.piece, moments.until)
+        no_photo = ~colours.has_started(queries.piece, queries.until)
         # Twice, to let the errors peak sharply where browning is fastest.
         level = np.sqrt(predicted), np.log(predicted + 0.5)
         return np.column_stack([*level, np.sqrt(to_come), np.sqrt(unseen), seen > 0, no_photo])
 
-    def asked(self, model: Model, experiment: Experiment) -> Moments:
+    def prediction_queries(self, model: Fitted, experiment: Experiment) -> Moments:
         """Each frame so far, and then the rest of the curve; all from all of those frames."""
         colours = Colours.of(experiment)
         steps = np.linspace(0, _usual_end(model, experiment), _STEPS + 1).T
@@ -124,20 +112,20 @@ class Colour(Task):
         ahead = np.where((steps > colours.last[:, None] + 1e-3) | waiting, steps, np.nan)
         return Moments.of(np.sort(np.hstack([colours.time, ahead])), colours.last[:, None])
 
-    def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
+    def outlook(self, model: Fitted, experiment: Experiment, targets: Targets) -> pd.DataFrame:
         colours, count = Colours.of(experiment), len(experiment)
         usual = _usual_end(model, experiment)
-        end = np.full(count, 60 * options.end_min) if options.end_min else usual
+        end = np.full(count, 60 * targets.end_min) if targets.end_min else usual
         end = np.maximum(end, colours.last)
-        time = np.linspace(0, end, _STEPS + 1).T if options.max_delta_e else end[:, None]
+        time = np.linspace(0, end, _STEPS + 1).T if targets.max_delta_e else end[:, None]
         answers = model.answer(experiment, Moments.of(time, colours.last[:, None]))
         final = answers[time.shape[1] - 1 :: time.shape[1]]
         now = colours.latest(np.arange(count), colours.last)[1]
         columns = {"time_s": colours.last, "delta_e": now, "end_s": end}
         columns |= {f"delta_e_at_end{end}": final[f"delta_e{end}"].to_numpy() for end in ENDS}
         columns |= {f"{name}_at_end": final[name].to_numpy() for name in "Lab" if name in final}
-        if options.max_delta_e:
-            limit = np.full(count, -options.max_delta_e)
+        if targets.max_delta_e:
+            limit = np.full(count, -targets.max_delta_e)
             # The upper end of the band gets there first.
             for suffix, band in zip(ENDS, ("", "_high", "_low"), strict=True):
                 curve = answers[f"delta_e{band}"].to_numpy().reshape(time.shape)
@@ -149,12 +137,12 @@ class Colour(Task):
         return pd.DataFrame(columns | {"outside": flags})
 
 
-def _questions(colours: Colours, time: Array, until: Array) -> Questions:
+def _samples(colours: Colours, time: Array, until: Array) -> Samples:
     """About the frames that have a `time`, knowing each piece's frames up to its `until`."""
     piece, frame = np.nonzero(np.isfinite(time))
-    moments = Moments.of(time, until[:, None])
-    seen = Moments(piece, moments.time, moments.time)
-    return Questions(moments, colours.outputs(seen, colours.change(piece, frame), np.zeros(3)))
+    queries = Moments.of(time, until[:, None])
+    seen = Moments(piece, queries.time, queries.time)
+    return Samples(queries, colours.outputs(seen, colours.change(piece, frame), np.zeros(3)))
 
 
 def _when_in(colours: Colours, share: Any) -> Array:
@@ -169,8 +157,8 @@ def _when_in(colours: Colours, share: Any) -> Array:
     return time[np.arange(len(time)), frame]
 
 
-def _usual_end(model: Model, experiment: Experiment) -> Array:
-    """The longest time in training, or sooner where the prior's clock runs out."""
+def _usual_end(model: Fitted, experiment: Experiment) -> Array:
+    """The longest time in training, or sooner where the prior's reduced time runs out."""
     end, prior = np.full(len(experiment), model.horizon), prior_of(model)
     return np.minimum(end, prior.reach(experiment)) if prior else end
 

@@ -13,6 +13,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from drysim.arrays import Array, Index
+from drysim.checks import check_numbers
 from drysim.errors import InputError, suggest
 from drysim.ml.experiment.description import Photos
 from drysim.vision.feature_table import COLUMNS
@@ -41,21 +42,39 @@ _LABELS = ("batch", "name", "condition", "series", "run")
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`data` is over `piece`, `frame` and `weighing`, in SI units.
+    """An experiment in memory, from `read_experiment`.
 
-    Each piece's frames and weighings are in time order from index 0, and padded with NaN.
+    ``len(experiment)`` counts its pieces, and ``experiment["name"]`` is a variable as a plain
+    array.
+
+    Attributes
+    ----------
+    data : xarray.Dataset
+        Over `piece`, `frame` and `weighing`, in SI units. Each piece's frames and weighings are in
+        time order from index 0, and padded with NaN.
+    name : str
+        From experiment.toml, or else the folder's.
+    simulated : bool
+        Whether the data are simulated.
+    settings : tuple of str
+        The variables that make up a condition: those of the air that are known, and any further.
+    photos : Photos
+        How the photos are timed and measured.
+    sources : mapping of str to Path
+        The folder or video of each series that has one.
+    dryers : mapping of str to Dryer
+        By the names in `data.run`. An imported run has none.
+    notes : tuple of str
+        What was skipped or assumed in reading it.
     """
 
     data: xr.Dataset
     name: str = ""
     simulated: bool = False
     settings: tuple[str, ...] = ()
-    """The variables that make up a condition: those of the air that are known, and any further."""
     photos: Photos = field(default_factory=Photos)
     sources: Mapping[str, Path] = field(default_factory=dict)
-    """The folder or video of each series that has one."""
     dryers: Mapping[str, "Dryer"] = field(default_factory=dict)
-    """By the names in `data.run`. An imported run has none."""
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -70,17 +89,70 @@ class Experiment:
         return self.data.variables[name].values
 
     def has(self, name: str) -> bool:
-        """Whether any piece has a value of a numeric variable."""
+        """Whether any piece has a value of a numeric variable.
+
+        Parameters
+        ----------
+        name : str
+            Such as "temperature" or "frame_time".
+
+        Returns
+        -------
+        bool
+            False also if there is no such variable.
+        """
         return name in self.data.variables and bool(np.isfinite(self[name]).any())
 
     def take(self, pieces: ArrayLike) -> "Experiment":
-        """Some pieces, by their indices or by a mask."""
-        return replace(self, data=self.data.isel(piece=np.asarray(pieces)))
+        """Choose pieces by their position.
 
-    def select(self, **wanted: Any) -> "Experiment":
-        """The pieces with any of these values of `batch`, `condition`, `series` or `tray`."""
+        Parameters
+        ----------
+        pieces : array_like
+            Indices from 0, or a boolean for each piece [-].
+
+        Returns
+        -------
+        Experiment
+            With those pieces, in that order.
+        """
+        try:
+            return replace(self, data=self.data.isel(piece=np.atleast_1d(pieces)))
+        except (IndexError, TypeError):
+            raise InputError(f"Give indices under {len(self)}, or a mask of that length.") from None
+
+    def select(
+        self,
+        *,
+        batch: ArrayLike | None = None,
+        condition: ArrayLike | None = None,
+        series: ArrayLike | None = None,
+        tray: ArrayLike | None = None,
+    ) -> "Experiment":
+        """Choose pieces by their labels.
+
+        Parameters
+        ----------
+        batch, condition, series : str or list of str, optional
+            A name, or several of which a piece must have one.
+        tray : int or list of int, optional
+            Likewise, from 1 at the bottom.
+
+        Returns
+        -------
+        Experiment
+            With the pieces that match all that is given.
+
+        Raises
+        ------
+        InputError
+            If no piece has one of the values.
+        """
+        wanted = {"batch": batch, "condition": condition, "series": series, "tray": tray}
         chosen = np.ones(len(self), dtype=bool)
         for key, values in wanted.items():
+            if values is None:
+                continue
             for value in (listed := np.atleast_1d(values)):
                 if value not in self[key]:
                     known = map(str, dict.fromkeys(self[key]))
@@ -88,49 +160,104 @@ class Experiment:
             chosen &= np.isin(self[key], listed)
         return self.take(chosen)
 
-    def assign(self, **variables: Any) -> "Experiment":
+    def assign(self, variables: Mapping[str, Any]) -> "Experiment":
+        """Add or replace variables.
+
+        Parameters
+        ----------
+        variables : mapping
+            By name, each as `xarray.Dataset.assign` takes it, in SI units.
+
+        Returns
+        -------
+        Experiment
+            A copy with them.
+        """
         return replace(self, data=self.data.assign(variables))
 
     def blind(self) -> "Experiment":
-        """Without weighings and ready times: all that a forecaster may see of a new batch."""
+        """Hide the answers, leaving all that a forecaster may see of a new batch.
+
+        Returns
+        -------
+        Experiment
+            Without weighings and ready times.
+        """
         if not (self.data.sizes["weighing"] or self.has("ready_time")):
             return self
         unknown = self.data["ready_time"].copy(data=np.full(len(self), np.nan))
         return replace(self, data=self.data.isel(weighing=slice(0)).assign(ready_time=unknown))
 
     def until(self, time: ArrayLike) -> "Experiment":
-        """Without the frames after a time [s], which may differ from piece to piece."""
-        kept = self.data["frame_time"] <= np.reshape(time, (-1, 1)) + 1e-6
+        """Go back to what the camera had seen at some time.
+
+        Parameters
+        ----------
+        time : float or array_like
+            From the start of drying, for all pieces or for each [s].
+
+        Returns
+        -------
+        Experiment
+            Without the later frames. Weighings and ready times stay.
+        """
+        if (limit := check_numbers("The time", time).reshape(-1, 1)).size not in (1, len(self)):
+            raise InputError(f"Give one time [s], or one for each of the {len(self)} pieces.")
+        kept = self.data["frame_time"] <= limit + 1e-6
         data = self.data.isel(frame=slice(int(kept.sum("frame").max())))
         kept = kept.isel(frame=slice(data.sizes["frame"]))
-        return replace(self, data=data).assign(
-            **{
-                str(name): values.where(kept, np.nan if values.dtype.kind == "f" else 0)
-                for name, values in data.items()
-                if "frame" in values.dims
-            }
-        )
+        blanked = {
+            name: values.where(kept, np.nan if values.dtype.kind == "f" else 0)
+            for name, values in data.items()
+            if "frame" in values.dims
+        }
+        return replace(self, data=data.assign(blanked))
 
     def without_run(self) -> "Experiment":
-        """As if no CFD run had been given: every position has the air that was set."""
+        """Forget the CFD run.
+
+        Returns
+        -------
+        Experiment
+            In which every position has the air that was set, and no region.
+        """
         data = self.data
-        return replace(
-            self,
-            dryers={},
-            data=data.assign(
-                local_temperature=data["temperature"],
-                local_speed=data["speed"],
-                region=data["region"] * np.nan,
-            ).assign_coords(run=("piece", np.full(len(self), ""))),
-        )
+        air = {f"local_{name}": data[name] for name in ("temperature", "speed")}
+        data = data.assign(air | {"region": data["region"] * np.nan})
+        data = data.assign_coords(run=("piece", np.full(len(self), "")))
+        return replace(self, dryers={}, data=data)
 
     def with_frames(self, frames: pd.DataFrame) -> "Experiment":
-        """With these frames instead: `piece` (an index), `time` [s] and any of `FEATURES`."""
+        """Replace all frames.
+
+        Parameters
+        ----------
+        frames : pandas.DataFrame
+            With `piece` (an index), `time` in seconds, and any features of `vision.measure`.
+
+        Returns
+        -------
+        Experiment
+            A copy with these frames.
+        """
         spread = _spread(frames, len(self), "frame", FEATURES)
         return replace(self, data=self.data.drop_dims("frame").assign(spread))
 
     def latest_frame(self, piece: Index, until: Array) -> Index:
-        """For each of these pieces, its last frame at or before that time [s], or -1."""
+        """Find the last frame at or before a time.
+
+        Parameters
+        ----------
+        piece : ndarray of int
+            Indices of pieces [-].
+        until : ndarray
+            A time for each [s].
+
+        Returns
+        -------
+        ndarray of int
+            The index of each one's frame, or -1 if there is none yet [-].
+        """
         times = self["frame_time"]
         # Complex numbers sort by their real part first, so one search serves every piece.
         keys = np.empty(times.shape, complex)
@@ -140,20 +267,27 @@ class Experiment:
 
     @cached_property
     def conditions(self) -> pd.DataFrame:
-        """The mean settings of each condition."""
+        """The mean settings of each condition, as a pandas table in SI units."""
         table = pd.DataFrame({name: self[name] for name in self.settings}, index=self["condition"])
         return table.groupby(level=0, sort=False).mean()
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the data do."""
+        """A SHA-256 that changes whenever the data do."""
         digest = hashlib.sha256()
         for name in sorted(map(str, self.data.variables)):
             digest.update(name.encode() + np.ascontiguousarray(self[name]).tobytes())
         return digest.hexdigest()
 
     def summary(self) -> dict[str, Any]:
-        """What each batch holds; fit for JSON."""
+        """What each batch holds, as plain values that are fit for JSON.
+
+        Returns
+        -------
+        dict
+            `name`, `simulated`, `settings`, `notes`, and under `batches` the counts of each one's
+            pieces, frames, weighings and ready times.
+        """
         counts = pd.DataFrame(
             {
                 "pieces": 1,

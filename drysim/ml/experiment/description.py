@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from drysim.io.toml import Table, read_toml, validate
-from drysim.vision import Box, Measurer, PieceFilter, make_segmenter
+from drysim.vision import Measurer, PieceFilter, make_segmenter
 
 FORMAT_VERSION = 1
 FILE_NAME = "experiment.toml"
@@ -39,10 +39,8 @@ class Photos(Table):
             pieces=PieceFilter(**limits),
             key_every=self.key_every,
         )
-        boxes = self.model_dump(include={"region", "grey_patch", "colour_card"}, exclude_none=True)
-        return Measurer(
-            segmenter, mm_per_px=self.mm_per_px, **{key: Box(*box) for key, box in boxes.items()}
-        )
+        places = self.model_dump(include={"region", "grey_patch", "colour_card"})
+        return Measurer(segmenter, mm_per_px=self.mm_per_px, **places)
 
 
 class Description(Table):

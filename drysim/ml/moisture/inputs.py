@@ -1,4 +1,4 @@
-"""What a moisture model reads: numbers for each frame, and for each moment that is asked about."""
+"""What a moisture model reads: numbers for each frame, and for each query."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array, Index
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Forecaster, Moments
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Forecaster, Moments, latest_readable
+from drysim.ml.rate_effects import LAWS, further_settings
 
 PAPER_FEATURES = (
     *("red_mean", "green_mean", "blue_mean", "L_mean", "a_mean", "b_mean"),
@@ -15,14 +16,13 @@ PAPER_FEATURES = (
     *("perimeter_px", "area_px", "circularity", "compactness"),
     *(f"glcm_{name}" for name in ("mean", "contrast", "asm", "correlation", "entropy", "idm")),
 )
-"""The paper counts 19 inputs and lists more. Without the colours' deviations, its list is these."""
+"""The paper counts 19 inputs and lists more. Without standard deviations, its list is these."""
 FOLLOWED = (
     *("area_px", "L_mean", "a_mean", "b_mean"),
     *(f"glcm_{name}" for name in ("contrast", "correlation", "entropy", "idm")),
 )
 """The features whose change the default follows. The others are close to functions of these."""
 _IN_LOGS = ("area_px", "glcm_contrast")
-_AIR = ("local_temperature", "local_speed", "humidity")
 _LEAST_CHANGE = 0.02
 """Of a feature's usual change: below this, the shape of its path is mostly noise."""
 
@@ -36,7 +36,7 @@ class Inputs:
     regions: tuple[float, ...]
     spans: tuple[float, ...] | None
     """Each feature's usual change over a batch. With none, features are read as in the paper: as
-    they are, and with no clock."""
+    they are, and with no time."""
     time_scale: float
 
     @classmethod
@@ -49,8 +49,7 @@ class Inputs:
         """With a `prior`, a batch's settings come only through it. A network that sees them
         learns each training batch's chance differences as their effect."""
         features = tuple(name for name in FOLLOWED if photos and train.has(name))
-        further = [n for n in train.settings if n not in ("temperature", "speed", "humidity")]
-        wanted = ("local_speed",) if prior else (*_AIR, "thickness", *further)
+        wanted = ("local_speed",) if prior else (*LAWS, *further_settings(train))
         settings = tuple(name for name in wanted if train.has(name))
         spans = tuple(_usual_change(train, name) for name in features)
         longest = float(np.nanmax(train["weighing_time"]))
@@ -61,38 +60,39 @@ class Inputs:
         return [*self.features, *self.settings, *["region"] * bool(self.regions)]
 
     def windows(
-        self, experiment: Experiment, moments: Moments, length: int, prior: Forecaster | None
+        self, experiment: Experiment, queries: Moments, length: int, prior: Forecaster | None
     ) -> tuple[Array, Index]:
-        """A row of numbers for each frame that is read, and by moment the rows of its last frames.
+        """A row of numbers for each frame that is read, and by query the rows of its last frames.
 
         The first frame repeats to fill a window. With no photo yet, the features are NaN.
         """
-        latest = self.latest(experiment, moments)[:, None]
+        latest = self.latest(experiment, queries)[:, None]
         back = np.arange(1 - length if self.features else 0, 1)
         frames = np.maximum(latest + back, np.minimum(latest, 0))
         stride = experiment.data.sizes["frame"] + 1
-        keys, rows = np.unique(moments.piece[:, None] * stride + frames + 1, return_inverse=True)
+        keys, rows = np.unique(queries.piece[:, None] * stride + frames + 1, return_inverse=True)
         table = self._of_frames(experiment, keys // stride, keys % stride - 1, prior)
         return table, rows.reshape(frames.shape)
 
-    def of_moments(
-        self, experiment: Experiment, moments: Moments, prior: Forecaster | None
+    def of_queries(
+        self, experiment: Experiment, queries: Moments, prior: Forecaster | None
     ) -> Array:
-        """By moment and number: the clock, and how far it has run since the last frame. With a
+        """By query and number: how far along it is, and that less the last frame's. With a
         prior, the first number is its moisture ratio."""
         if self.spans is None:
-            return np.empty((len(moments), 0))
-        seen_at = _at(experiment["frame_time"], moments.piece, self.latest(experiment, moments))
+            return np.empty((len(queries), 0))
+        seen_at = _at(experiment["frame_time"], queries.piece, self.latest(experiment, queries))
         now, then = (
-            self._clock(experiment, moments.piece, time, prior) for time in (moments.time, seen_at)
+            self._progress(experiment, queries.piece, time, prior)
+            for time in (queries.time, seen_at)
         )
         return np.column_stack([*now, *(a - b for a, b in zip(now, then, strict=True))])
 
-    def latest(self, experiment: Experiment, moments: Moments) -> Index:
-        """By moment, the last frame that is read, or -1."""
+    def latest(self, experiment: Experiment, queries: Moments) -> Index:
+        """By query, the last frame that is read, or -1."""
         if not self.features:
-            return np.full(len(moments), -1)
-        return experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
+            return np.full(len(queries), -1)
+        return latest_readable(experiment, queries)
 
     def _of_frames(
         self, experiment: Experiment, piece: Index, frame: Index, prior: Forecaster | None
@@ -106,10 +106,10 @@ class Inputs:
         for name, span in zip(self.features, self.spans, strict=True):
             levels = _levels(experiment, name)
             looks += _course(time, (levels - levels[:, :1]) / span, piece, frame)
-        clock = self._clock(experiment, piece, _at(time, piece, frame), prior)
-        return np.column_stack([*looks, frame >= 0, *clock, *columns])
+        progress = self._progress(experiment, piece, _at(time, piece, frame), prior)
+        return np.column_stack([*looks, frame >= 0, *progress, *columns])
 
-    def _clock(
+    def _progress(
         self, experiment: Experiment, piece: Index, time: Array, prior: Forecaster | None
     ) -> list[Array]:
         time = np.nan_to_num(time).clip(0)

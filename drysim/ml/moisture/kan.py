@@ -1,4 +1,10 @@
-"""A Kolmogorov-Arnold layer: a learned B-spline on every edge from an input to a unit."""
+"""A Kolmogorov-Arnold layer: a learned B-spline on every edge from an input to a unit.
+
+References
+----------
+.. [1] Liu, Z. et al. (2024). KAN: Kolmogorov-Arnold Networks. arXiv:2404.19756. Second hand, from
+   pykan's README.
+"""
 
 import math
 

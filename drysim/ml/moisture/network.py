@@ -1,4 +1,10 @@
-"""The peel paper's KAN-BiLSTM, and the recurrent networks that it is compared with."""
+"""The peel paper's KAN-BiLSTM, and the recurrent networks that it is compared with.
+
+References
+----------
+.. [1] "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM and Multimodal
+   Feature Fusion".
+"""
 
 from typing import Annotated, Literal
 
@@ -7,8 +13,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from drysim.ml.forecaster import NetworkOptions
 from drysim.ml.moisture.kan import KanLayer
+from drysim.ml.networks import NetworkOptions, zeroed
 
 _FIRST_WIDTH = 64
 _SUMMARY = 32
@@ -24,8 +30,6 @@ class Architecture(NetworkOptions):
     order: Annotated[int, Field(ge=1, le=7)] = 3
     heads: Annotated[int, Field(ge=1, le=64)] = 4
     head_size: Annotated[int, Field(ge=1, le=256)] = 8
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 12
-    epoch_samples: Annotated[int, Field(ge=1)] | None = 6400
 
 
 class _Attention(nn.Module):
@@ -46,8 +50,8 @@ class _Attention(nn.Module):
 
 
 class MoistureNetwork(nn.Module):
-    """From a window of frames, and `asked` numbers about each moment in question, to one number for
-    each of those moments. It starts at zero."""
+    """From a window of frames, and `asked` numbers about each query, to one number for each query.
+    It starts at zero."""
 
     def __init__(self, inputs: int, asked: int, shape: Architecture) -> None:
         super().__init__()
@@ -60,12 +64,10 @@ class MoistureNetwork(nn.Module):
         self.second = cell(_FIRST_WIDTH, _SUMMARY // ways, **recurrent)
         self.attention = _Attention(shape.heads, shape.head_size) if with_kan else None
         self.hidden = nn.Linear(_SUMMARY + asked, 2 * _SUMMARY)
-        self.output = nn.Linear(2 * _SUMMARY, 1)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.output = zeroed(nn.Linear(2 * _SUMMARY, 1))
 
     def forward(self, window: Tensor, asked: Tensor) -> Tensor:
-        """`window` is by sample, frame and input; `asked` by sample, moment and number."""
+        """`window` is by sample, frame and input; `asked` by sample, query and number."""
         states = self.second(functional.silu(self.between(self.first(self.kan(window))[0])))[0]
         summary = self.attention(states) if self.attention else states[:, -1]
         both = torch.cat([summary[:, None].expand(-1, asked.shape[1], -1), asked], dim=-1)

@@ -1,4 +1,4 @@
-"""The kinetic prior: one thin-layer curve, on a clock that runs faster in stronger drying air."""
+"""The kinetic prior: one thin-layer curve in reduced time, which runs faster in stronger air."""
 
 import math
 from collections.abc import Mapping
@@ -13,17 +13,15 @@ from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.io.toml import Table, validate
 from drysim.kinetics.material import Material
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.moisture.samples import weighed
+from drysim.ml.rate_effects import LAWS, effect_prior, rate_inputs, rate_term
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import dry_basis
-from drysim.physics.rate_law import CONDITIONS
 
 Constants = Mapping[str, float]
 
-_AIR = {"local_temperature": "temperature", "local_speed": "speed", "humidity": "humidity"}
-_EFFECTS = _AIR | {"thickness": "thickness"}
 _FROM_RUN = ("local_temperature", "local_speed", "humidity")
 # A batch's weighings share its faults, so together they count as a few independent points.
 _POINTS_PER_BATCH = 10
@@ -33,11 +31,11 @@ _SHAPE = {
     "log_n": (0.0, 0.7, -1.6, 1.2),
     "floor": (0.01, 0.05, 0.0, 0.7),
 }
-"""Each constant's assumed value and deviation, and its bounds."""
+"""Each constant's prior mean and standard deviation, and its bounds."""
 _SORPTION = (0.0, 0.5, -2.0, 2.0)
-_FURTHER_EFFECT = (0.0, 0.3, -5.0, 5.0)
+_LAW_BOUNDS, _FURTHER_BOUNDS = (0.0, 6.0), (-5.0, 5.0)
 _STEPS_PER_TIME_SCALE = 30
-_ASSUMED_MOISTURE_WB = 0.8
+_ASSUMED_WB = 0.8
 _ASSUMED_HUMIDITY = 0.15
 _SLIGHT_LOAD_KG = 0.01
 _MOST_KEPT = 200
@@ -55,37 +53,35 @@ class KineticPrior(Forecaster):
 
     Options = PriorOptions
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        train, questions = self._seen(train), weighed(train)
-        moments, air = questions.moments, self.options.air
-        further = [name for name in train.settings if name not in _AIR.values()]
-        if train.has("local_speed"):  # It already holds what the fan does.
-            further = [name for name in further if name != "fan_rpm"]
-        known = [] if air == "none" else [n for n in (*_EFFECTS, *further) if train.has(n)]
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
+        train, samples = self._seen(train), weighed(train)
+        queries, air = samples.queries, self.options.air
+        known = [] if air == "none" else rate_inputs(train)
         self.learned = {
             "reference": {name: float(np.nanmean(train[name])) for name in known},
-            "spread": {name: float(np.nanstd(train[name])) for name in known if name in further},
-            "time_scale": float(np.median(moments.time)),
+            "spread": {name: float(np.nanstd(train[name])) for name in known if name not in LAWS},
+            "time_scale": float(np.median(queries.time)),
             "inputs": known + ["region"] * (air in ("batch", "local") and train.has("region")),
             "through_batch": False,
         }
         if train.has("local_temperature"):  # Even where it is no input, a material needs it.
             self.learned["temperature"] = float(np.nanmean(train["local_temperature"]))
-        beliefs = {n: b for n, b in _SHAPE.items() if n != "log_n" or self.options.curve == "page"}
-        beliefs |= {name: _belief(name) for name in known}
-        batch = pd.Series(train["batch"][moments.piece])
+        priors = {n: b for n, b in _SHAPE.items() if n != "log_n" or self.options.curve == "page"}
+        for name in known:
+            priors[name] = *effect_prior(name), *(_LAW_BOUNDS if name in LAWS else _FURTHER_BOUNDS)
+        batch = pd.Series(train["batch"][queries.piece])
         weights = np.sqrt(np.minimum(_POINTS_PER_BATCH / batch.map(batch.value_counts()), 1))
 
         def fitted(start: Constants, tolerance: float) -> dict[str, float]:
-            assumed, deviation, *bounds = np.array(list(beliefs.values())).T
+            assumed, sd, *bounds = np.array(list(priors.values())).T
 
             def residuals(values: Array) -> Array:
-                predicted = self._ratio(train, moments, dict(zip(beliefs, values, strict=True)), {})
-                misfit = (predicted - questions.truth) * weights.to_numpy() / _POINT_ERROR
-                return np.r_[misfit, (values - assumed) / deviation]
+                predicted = self._ratio(train, queries, dict(zip(priors, values, strict=True)), {})
+                misfit = (predicted - samples.truth) * weights.to_numpy() / _POINT_ERROR
+                return np.r_[misfit, (values - assumed) / sd]
 
             # The solver's steps are relative to the values, so they are kept away from zero.
-            first = np.array([start.get(name, belief[0]) for name, belief in beliefs.items()])
+            first = np.array([start.get(name, prior[0]) for name, prior in priors.items()])
             found = least_squares(
                 lambda shifted: residuals(shifted - 10),
                 first + 10,
@@ -94,27 +90,23 @@ class KineticPrior(Forecaster):
                 ftol=tolerance,
                 max_nfev=60,
             )
-            return dict(zip(beliefs, (found.x - 10).tolist(), strict=True))
+            return dict(zip(priors, (found.x - 10).tolist(), strict=True))
 
         self.learned["constants"] = constants = fitted({}, 1e-8)
         if air == "batch" and _has_dryers(train):
-            step = (
-                self.learned["time_scale"] / math.exp(constants["log_rate"]) / _STEPS_PER_TIME_SCALE
-            )
+            step = self._time_scale(constants) / _STEPS_PER_TIME_SCALE
             wet = train["initial_moisture_wb"]
             self.learned |= {
                 "through_batch": True,
-                "step": float(np.clip(max(step, moments.time.max() / 400), 1, 7200).round()),
-                "moisture_wb": float(np.nanmean(wet))
-                if np.isfinite(wet).any()
-                else _ASSUMED_MOISTURE_WB,
+                "step": float(np.clip(max(step, queries.time.max() / 400), 1, 7200).round()),
+                "moisture_wb": float(np.nanmean(wet)) if np.isfinite(wet).any() else _ASSUMED_WB,
                 "inputs": self.learned["inputs"] + ["load"] * train.has("load"),
             }
-            beliefs.pop("humidity", None)  # The batch model has its own law for it.
-            beliefs["log_sorption"] = _SORPTION
+            priors.pop("humidity", None)  # The batch model has its own law for it.
+            priors["log_sorption"] = _SORPTION
             self.learned["constants"] = fitted(constants, 1e-3)
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
         if self.learned["through_batch"] and not _has_dryers(experiment):
             raise InputError(
                 f"This model runs the batch model, and {experiment.name} has no run with an air "
@@ -122,7 +114,7 @@ class KineticPrior(Forecaster):
             )
         if len(self._kept) > _MOST_KEPT:
             self._kept.clear()
-        return self._ratio(self._seen(experiment), moments, self.learned["constants"], self._kept)
+        return self._ratio(self._seen(experiment), queries, self.learned["constants"], self._kept)
 
     @cached_property
     def _kept(self) -> dict[Any, Any]:
@@ -133,46 +125,35 @@ class KineticPrior(Forecaster):
         """For `Dryer.simulate` and the planner."""
         return self._material(self.learned["constants"], name)
 
+    def _time_scale(self, constants: Constants) -> float:
+        return self.learned["time_scale"] / math.exp(constants["log_rate"])
+
     def _seen(self, experiment: Experiment) -> Experiment:
         return experiment.without_run() if self.options.air == "set" else experiment
 
     def _ratio(
-        self, experiment: Experiment, moments: Moments, constants: Constants, kept: dict[Any, Any]
+        self, experiment: Experiment, queries: Moments, constants: Constants, kept: dict[Any, Any]
     ) -> Array:
-        through_batch, log_pace = self.learned["through_batch"], np.zeros(len(experiment))
+        through_batch, log_multiplier = self.learned["through_batch"], np.zeros(len(experiment))
         for name, reference in self.learned["reference"].items():
             if not (through_batch and name in _FROM_RUN):
-                log_pace += constants[name] * self._change(name, experiment[name], reference)
-        time = moments.time * np.exp(log_pace)[moments.piece]
+                sd = self.learned["spread"].get(name, 0.0)
+                log_multiplier += constants[name] * rate_term(name, experiment[name], reference, sd)
+        time = queries.time * np.exp(log_multiplier)[queries.piece]
         if through_batch:
-            return self._through_batch(experiment, moments.piece, time, constants, kept)
+            return self._through_batch(experiment, queries.piece, time, constants, kept)
         reduced = np.maximum(time, 0) * math.exp(constants["log_rate"]) / self.learned["time_scale"]
         floor = constants["floor"]
         return floor + (1 - floor) * np.exp(-(reduced ** math.exp(constants.get("log_n", 0))))
 
-    def _change(self, name: str, values: Array, reference: float) -> Array:
-        """Of the log of the rate, for one unit of an effect; none where a value is missing."""
-        if name in _EFFECTS:
-            condition = CONDITIONS[_EFFECTS[name]]
-            change = condition.term(values) - condition.term(np.array(reference))
-            return np.nan_to_num(change * condition.effect_scale * condition.assumed_effect[0])
-        spread = self.learned["spread"][name]
-        return np.nan_to_num((values - reference) / spread if spread > 1e-9 else 0 * values)
-
     def _material(self, constants: Constants, name: str) -> Material:
-        reference, wet = (
-            self.learned["reference"],
-            self.learned.get("moisture_wb", _ASSUMED_MOISTURE_WB),
-        )
+        reference, wet = self.learned["reference"], self.learned.get("moisture_wb", _ASSUMED_WB)
+        laws = {key: law for key, law in LAWS.items() if key in reference}
+        tested = {law.key: law.shown(reference[key]) for key, law in laws.items()}
         effects = {
-            CONDITIONS[kind].effect_key: constants[key] * CONDITIONS[kind].assumed_effect[0]
-            for key, kind in _EFFECTS.items()
+            law.effect_key: constants[key] * law.assumed_effect[0]
+            for key, law in laws.items()
             if key in constants
-        }
-        tested = {
-            CONDITIONS[kind].key: CONDITIONS[kind].shown(reference[key])
-            for key, kind in _EFFECTS.items()
-            if key in reference
         }
         if "temperature" in self.learned:
             tested["temperature_c"] = self.learned["temperature"] - ZERO_CELSIUS
@@ -184,7 +165,7 @@ class KineticPrior(Forecaster):
             "curve": {
                 "model": "page",
                 "parameters": {"k": 1, "n": math.exp(constants.get("log_n", 0))},
-                "time_scale_s": self.learned["time_scale"] / math.exp(constants["log_rate"]),
+                "time_scale_s": self._time_scale(constants),
                 "equilibrium_moisture_db": constants["floor"] * dry_basis(wet),
                 "basis": "fitted",
             },
@@ -233,14 +214,6 @@ class KineticPrior(Forecaster):
                 curves[step, tray, zone] * (1 - share) + curves[step + 1, tray, zone] * share
             )
         return ratio
-
-
-def _belief(name: str) -> tuple[float, float, float, float]:
-    """An effect is counted in its assumed value."""
-    if name not in _EFFECTS:
-        return _FURTHER_EFFECT
-    value, low, high = CONDITIONS[_EFFECTS[name]].assumed_effect
-    return 1.0, (high - low) / 2 / value, 0.0, 6.0
 
 
 def _has_dryers(experiment: Experiment) -> bool:

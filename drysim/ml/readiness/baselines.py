@@ -30,26 +30,26 @@ class _ByCondition(Forecaster):
 class Clock(_ByCondition):
     """The median ready time of the piece's condition or, for a new one, of the nearest."""
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         settings, ready, names = self._conditions(train, "median")
         self.learned |= {"settings": settings, "ready": ready, "conditions": names}
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
         away = ((self._settings(experiment)[:, None] - self.learned["settings"]) ** 2).sum(axis=2)
         same = experiment["condition"][:, None] == np.array(self.learned["conditions"])
         nearest = away <= away.min(axis=1, keepdims=True) + 1e-4
         chosen = np.where((same & nearest).any(axis=1, keepdims=True), same, nearest)
-        return (chosen @ self.learned["ready"] / chosen.sum(axis=1))[moments.piece] - moments.time
+        return (chosen @ self.learned["ready"] / chosen.sum(axis=1))[queries.piece] - queries.time
 
 
 class Linear(_ByCondition):
     """The paper's baseline: each condition's mean ready time, regressed on its settings."""
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         settings, ready, _ = self._conditions(train, "mean")
         slopes = np.linalg.lstsq(settings, ready - ready.mean())[0]
         self.learned |= {"mean": ready.mean(), "slopes": slopes}
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
         ready = self.learned["mean"] + self._settings(experiment) @ self.learned["slopes"]
-        return ready[moments.piece] - moments.time
+        return ready[queries.piece] - queries.time

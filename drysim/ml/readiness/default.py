@@ -1,7 +1,7 @@
 """The default: from how a piece has looked, how much later or sooner than its prior it is ready."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from drysim.arrays import Array, Index
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
-from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Context, Forecaster, Moments, latest_readable
+from drysim.ml.networks import Batch, Dataset, NetworkForecaster, NetworkOptions, zeroed
 from drysim.ml.pictures import RESNET, Pictures
-from drysim.ml.readiness.history import courses, described, swings
+from drysim.ml.readiness.history import course_sd, courses, described
 from drysim.ml.readiness.prior import PriorOptions, ReadyPrior
 from drysim.ml.readiness.samples import window
 from drysim.ml.readiness.stagewise import KNOTS, Rows, apply_stagewise, fit_stagewise
@@ -35,6 +35,7 @@ _CUTS = 6
 _MOST_SAMPLES = 20_000
 _MOST_PICTURES = 2_000
 """For finding the embeddings' main components."""
+_TRAINING = {"epochs": 12, "batch_size": 256, "epoch_samples": 6400, "learning_rate": 1e-2}
 
 
 class DefaultOptions(PriorOptions, NetworkOptions):
@@ -44,10 +45,6 @@ class DefaultOptions(PriorOptions, NetworkOptions):
     units: Annotated[int, Field(ge=1, le=1024)] = 32
     sparsity: Annotated[float, Field(ge=0, le=100)] = 0.1
     """How hard the network is pressed to do without each feature."""
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 12
-    batch_size: Annotated[int, Field(ge=1)] = 256
-    epoch_samples: Annotated[int, Field(ge=1)] | None = 6400
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-2
 
 
 class _Network(nn.Module):
@@ -58,9 +55,7 @@ class _Network(nn.Module):
         spread = 0.3 / math.sqrt(features * each)
         self.looks = nn.Parameter(spread * torch.randn(features, each, units))
         self.clock = nn.Linear(4, units)
-        self.output = nn.Linear(units, 1)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.output = zeroed(nn.Linear(units, 1))
 
     def forward(self, looks: Tensor, clock: Tensor) -> Tensor:
         hidden = looks.flatten(1) @ self.looks.flatten(0, 1) + self.clock(clock)
@@ -71,17 +66,17 @@ class _Network(nn.Module):
         return self.looks.flatten(1).norm(dim=1).sum() + self.output.weight.square().sum()
 
 
-def _correction(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-    return tensors["linear"][rows] + network(tensors["looks"][rows], tensors["clock"][rows])
+def _correction(network: nn.Module, batch: Batch) -> Tensor:
+    return batch["linear"] + network(batch["looks"], batch["clock"])
 
 
-class CorrectedPrior(Forecaster):
+class CorrectedPrior(NetworkForecaster):
     """It predicts the ready moment itself, and is trained past it, so that it knows when it is
     over. With a known start the correction is the log of a factor; else it is a share of the
     prior's ready time, since the moment may lie before the first frame."""
 
     Options = DefaultOptions
-    averaged = True
+    defaults = _TRAINING
     corrects = True
     evidence = 2.0  # A piece has one ready time, so a chance pattern is easier to find.
     prior: ReadyPrior
@@ -100,84 +95,77 @@ class CorrectedPrior(Forecaster):
     def counts_from_first_photo(self) -> bool:
         return self.options.start == "known" and "weights" in self.learned
 
-    def met(self, experiment: Experiment, seed: int) -> Experiment:
-        return self.options.as_met(experiment, seed)
-
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        assert held_out is not None
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         random, pictures = np.random.default_rng(context.seed), self.pictures
         self.learned = {
             "inputs": [name for name in FEATURES if train.has(name)],
             "embedded": bool(pictures and pictures.variable in train.data),
         }
-        seen, unseen = (self._lessons(each, random) for each in (train, held_out))
+        seen, unseen = (self._stretches(each, random) for each in (train, validation))
         if not (self.inputs and len(seen[0])):
             return
         if pictures := self.pictures:
             self.learned["components"] = _main_components(
                 train[pictures.variable], seen[0], seen[2], self.options.components
             )
-        fitted = self._answered(train, *seen)
-        samples = fitted, self._answered(held_out, *unseen) if len(unseen[0]) else fitted
-        penalty = self.options.sparsity / math.sqrt(len(np.unique(seen[0])))
+        fitted = self._labelled(train, *seen)
+        self._penalty = self.options.sparsity / math.sqrt(len(np.unique(seen[0])))
+        self._train(fitted, self._labelled(validation, *unseen) if unseen.size else fitted, context)
 
-        def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-            miss = self._ready(_correction(network, tensors, rows), torch) - tensors["ready"][rows]
-            miss = miss.clamp(*tensors["counted"][rows].T)
-            error = functional.smooth_l1_loss(miss, 0 * miss, beta=_BEND)
-            return error + penalty * network.size() if network.training else error
+    def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        miss = self._ready(_correction(network, batch), torch) - batch["ready"]
+        miss = miss.clamp(*batch["counted"].T)
+        error = functional.smooth_l1_loss(miss, 0 * miss, beta=_BEND)
+        return error + self._penalty * network.size() if network.training else error
 
-        self.learned["weights"] = fit_network(self._build, loss, *samples, self.options, context)
-
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
-        last = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
-        usual, correction = self.prior.ready_time(experiment), np.zeros(len(moments))
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
+        last = latest_readable(experiment, queries)
+        usual, correction = self.prior.ready_time(experiment), np.zeros(len(queries))
         seen = np.flatnonzero((last >= 0) & ("weights" in self.learned))
         for start in range(0, len(seen), _MOST_SAMPLES):
             own = seen[start : start + _MOST_SAMPLES]
-            rows = self._rows(experiment, usual, moments.piece[own], 0 * own, last[own])
-            samples = Samples(len(own), self._arrays(rows))
-            correction[own] = apply_network(self._network, _correction, samples)
-        ready = usual[moments.piece] * self._ready(correction, np)
-        return ready - self.prior.elapsed(experiment, moments)
+            rows = self._rows(experiment, usual, queries.piece[own], 0 * own, last[own])
+            samples = Dataset(self._arrays(rows))
+            correction[own] = self._apply(_correction, samples)
+        ready = usual[queries.piece] * self._ready(correction, np)
+        return ready - self.prior.elapsed(experiment, queries)
 
     def _ready(self, correction: Any, library: Any) -> Any:
-        """From the start of the clock, in the prior's ready times."""
+        """From the start of the count of time, in the prior's ready times."""
         correction = correction.clip(-_FURTHEST, _FURTHEST)
         known = self.options.start == "known"
         return library.exp(correction) if known else self.prior.share + correction
 
-    def _lessons(self, experiment: Experiment, random: np.random.Generator) -> Index:
+    def _stretches(self, experiment: Experiment, random: np.random.Generator) -> Index:
         """The piece, first frame and last frame of each stretch of a series to learn from."""
         time, (end, _) = experiment["frame_time"], self.prior.outcomes(experiment)
         piece, last = np.nonzero(np.isfinite(time + end[:, None]))
-        lessons = np.array([piece, 0 * piece, last])
+        stretches = np.array([piece, 0 * piece, last])
         if self.options.start == "unknown":
             before = np.maximum((time < end[:, None]).sum(axis=1), 1)[piece]
             reach = np.r_[np.tile(before, _CUTS - 1), np.isfinite(time).sum(axis=1)[piece]]
-            lessons = np.tile(lessons, _CUTS)
-            lessons[1] = random.integers(reach)
-            lessons = lessons[:, lessons[1] <= lessons[2]]
-        return random.permutation(lessons, axis=1)[:, :_MOST_SAMPLES]
+            stretches = np.tile(stretches, _CUTS)
+            stretches[1] = random.integers(reach)
+            stretches = stretches[:, stretches[1] <= stretches[2]]
+        return random.permutation(stretches, axis=1)[:, :_MOST_SAMPLES]
 
-    def _answered(self, experiment: Experiment, piece: Index, first: Index, last: Index) -> Samples:
+    def _labelled(self, experiment: Experiment, piece: Index, first: Index, last: Index) -> Dataset:
         time, usual = experiment["frame_time"], self.prior.ready_time(experiment)
-        end, unfinished = self.prior.outcomes(experiment)
-        end, unfinished = end[piece], unfinished[piece]
+        end, censored = self.prior.outcomes(experiment)
+        end, censored = end[piece], censored[piece]
         rows = self._rows(experiment, usual, piece, first, last)
         start = self._start(experiment, piece, first)
         ready = (end - start) / usual[piece]
         if "stagewise" not in self.learned:
             known = self.options.start == "known"
-            answers = (
-                np.log(ready.clip(math.exp(-_FURTHEST))) if known else ready - self.prior.share
-            )
-            self.learned["stagewise"] = fit_stagewise(rows, answers, unfinished)
+            least = math.exp(-_FURTHEST)
+            answers = np.log(ready.clip(least)) if known else ready - self.prior.share
+            self.learned["stagewise"] = fit_stagewise(rows, answers, censored)
         # Long after the moment, it is enough to know that it is well past.
         well_past = (time[piece, last] - window(end) - start) / usual[piece]
-        counted = [np.where(well_past > ready, 0, -np.inf), np.where(unfinished, 0, np.inf)]
+        counted = [np.where(well_past > ready, 0, -np.inf), np.where(censored, 0, np.inf)]
         answers = {"ready": np.maximum(ready, well_past), "counted": np.transpose(counted)}
-        return Samples(len(piece), self._arrays(rows) | answers)
+        return Dataset(self._arrays(rows) | answers)
 
     def _start(self, experiment: Experiment, piece: Index, first: Index) -> Array | float:
         return 0.0 if self.options.start == "known" else experiment["frame_time"][piece, first]
@@ -189,7 +177,7 @@ class CorrectedPrior(Forecaster):
         learned = self.learned
         course = courses(experiment, partial(self._looks, experiment), piece, first, last)
         if "least_swing" not in learned:
-            learned["least_swing"] = 0.1 * fit_scaling(swings(course))[0] + 1e-9
+            learned["least_swing"] = 0.1 * fit_scaling(course_sd(course))[0] + 1e-9
         numbers = described(course, learned["least_swing"])
         flat = numbers.reshape(len(piece), -1)
         if "scaling" not in learned:
@@ -214,16 +202,12 @@ class CorrectedPrior(Forecaster):
 
     def _arrays(self, rows: Rows) -> dict[str, Any]:
         linear = apply_stagewise(self.learned["stagewise"], rows)
-        clock = [2 * rows.stage - 1.5, 3 * np.sqrt(rows.stage) - 2.5, 3 * rows.pace, 4 * linear]
+        clock = [2 * rows.stage - 1.5, 3 * np.sqrt(rows.stage) - 2.5, 3 * rows.log_time, 4 * linear]
         return {"looks": rows.numbers, "clock": np.transpose(clock), "linear": linear}
 
     def _build(self) -> nn.Module:
         features, each = self.learned["shape"]
         return _Network(features, each, self.options.units)
-
-    @cached_property
-    def _network(self) -> nn.Module:
-        return restored(self._build, self.learned["weights"])
 
 
 def _main_components(embeddings: Array, piece: Index, frame: Index, count: int) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from drysim.arrays import Array, Index
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
 
 Reader = Callable[[Index, Index], Array]
 """From pieces and a frame of each, to those frames' features."""
@@ -21,7 +21,7 @@ _AT_ONCE = 4096
 
 
 def courses(experiment: Experiment, read: Reader, piece: Index, first: Index, last: Index) -> Array:
-    """By question, point and feature, from the frames `first` to `last` of each one's piece.
+    """By query, point and feature, from the frames `first` to `last` of each one's piece.
 
     The points are the first frame, the mean over each of `PARTS` equal times, and the last frame.
     Values change linearly between frames, and one that is missing counts as the mean of the rest.
@@ -49,19 +49,19 @@ def courses(experiment: Experiment, read: Reader, piece: Index, first: Index, la
     return np.concatenate(parts)
 
 
-def swings(course: Array) -> Array:
-    """By question and feature: how much it has moved."""
+def course_sd(course: Array) -> Array:
+    """By query and feature: how much it has moved."""
     return course.std(axis=1)
 
 
-def described(course: Array, least_swing: Array) -> Array:
-    """By question, feature and number: where it began and is, how far it moved, and by what path.
+def described(course: Array, least_sd: Array) -> Array:
+    """By query, feature and number: where it began and is, how far it moved, and by what path.
 
-    Pieces differ in how much they shrink or darken in all, whatever their pace. The pace shows in
+    Pieces differ in how much they shrink or darken in all, whatever their rate. The rate shows in
     the path's shape, so that is given free of its size.
     """
-    swing = (swings(course) + least_swing)[:, None]
-    path = (course - course.mean(axis=1, keepdims=True)) / swing
+    sd = (course_sd(course) + least_sd)[:, None]
+    path = (course - course.mean(axis=1, keepdims=True)) / sd
     first, last = course[:, :1], course[:, -1:]
-    numbers = [first, last, last - first, np.log(swing), path]
+    numbers = [first, last, last - first, np.log(sd), path]
     return np.concatenate(numbers, axis=1).transpose(0, 2, 1)

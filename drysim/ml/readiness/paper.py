@@ -1,6 +1,13 @@
-"""The cookie paper's model: a clip of masked frames and the settings, fused by a transformer."""
+"""The cookie paper's model: a clip of masked frames and the settings, fused by a transformer.
 
-from functools import cached_property, partial
+References
+----------
+.. [1] "Multi-Modal Fusion of In-Situ Video Data and Process Parameters for Online Forecasting of
+   Cookie Drying Readiness".
+.. [2] Deep residual learning for image recognition. arXiv:1512.03385. Second hand, from
+   torchvision.
+"""
+
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,17 +19,17 @@ from torch.nn import functional
 from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.ml.experiment.dataset import Experiment, settings_of
-from drysim.ml.forecaster import Context, Forecaster, Moments, NetworkOptions
-from drysim.ml.networks import Samples, Tensors, apply_network, fit_network, restored
+from drysim.ml.forecaster import Context, Moments, Samples, latest_readable
+from drysim.ml.networks import Batch, Dataset, NetworkForecaster, NetworkOptions
 from drysim.ml.pictures import RESNET, Pictures, as_input, new_encoder
 from drysim.ml.readiness.samples import PAPER_WINDOW_S, Start, before_ready, in_window, window
 from drysim.ml.scaling import fit_scaling, scaled
-from drysim.ml.task import Questions
 
 TOKEN = 32
 SMALL_CNN = "cnn"
 _SMALL_CNN_SIZE = 32
 _PICTURES_AT_ONCE = 256
+_TRAINING = {"epochs": 16, "batch_size": 32, "epoch_samples": 512}
 
 
 class PaperOptions(Start, NetworkOptions):
@@ -45,9 +52,6 @@ class PaperOptions(Start, NetworkOptions):
     layers: Annotated[int, Field(ge=1, le=12)] = 1
     heads: Annotated[int, Field(ge=1, le=TOKEN)] = 4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 16
-    batch_size: Annotated[int, Field(ge=1)] = 32
-    epoch_samples: Annotated[int, Field(ge=1)] | None = 512
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -133,11 +137,11 @@ def _two_layers(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, TOKEN), nn.ReLU(), nn.Linear(TOKEN, outputs))
 
 
-class PaperNetwork(Forecaster):
-    """It reads no clock. A clip that would reach back past the first frame repeats that one."""
+class PaperNetwork(NetworkForecaster):
+    """It reads no time. A clip that would reach back past the first frame repeats that one."""
 
     Options = PaperOptions
-    averaged = True
+    defaults = _TRAINING
 
     @property
     def pictures(self) -> Pictures:
@@ -147,16 +151,12 @@ class PaperNetwork(Forecaster):
     def counts_from_first_photo(self) -> bool:
         return not self.pictures.common_scale
 
-    def met(self, experiment: Experiment, seed: int) -> Experiment:
-        return self.options.as_met(experiment, seed)
-
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        assert held_out is not None
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
         if not train.has("frame_time"):
             raise InputError(f"The paper's models need photos, and {train.name} has none.")
         ask = in_window if self.options.window == "last" else before_ready
-        seen, unseen = ask(train), ask(held_out)
-        if not (len(seen.moments) and len(unseen.moments)):
+        seen, unseen = ask(train), ask(validation)
+        if not (len(seen.queries) and len(unseen.queries)):
             raise InputError(
                 f"Too few batches of {train.name} have photos just before a ready time. Add some."
             )
@@ -167,62 +167,59 @@ class PaperNetwork(Forecaster):
             "answers": [seen.truth.mean(), max(seen.truth.std(), 0.1 * seen.truth.mean())],
         }
         if self.pictures.encoder:
-            self.learned["embeddings"] = fit_scaling(self._clips(train, seen.moments)[0])
+            self.learned["embeddings"] = fit_scaling(self._clips(train, seen.queries)[0])
         # The paper's loss bends at 1 s of its 120.
-        bend = float(np.nanmedian(window(train["ready_time"]))) / PAPER_WINDOW_S
+        self._bend = float(np.nanmedian(window(train["ready_time"]))) / PAPER_WINDOW_S
+        fitted = self._labelled(train, seen, context.seed)
+        self._train(fitted, self._labelled(validation, unseen, context.seed), context)
 
-        def loss(network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-            answers, truth = self._answers(network, tensors, rows), tensors["truth"][rows]
-            return functional.smooth_l1_loss(answers, truth, beta=bend) / self.learned["answers"][1]
+    def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        left, sd = self._left(network, batch), self.learned["answers"][1]
+        return functional.smooth_l1_loss(left, batch["truth"], beta=self._bend) / sd
 
-        samples = self._answered(train, seen, context), self._answered(held_out, unseen, context)
-        build = partial(self._build, pretrained=True)
-        self.learned["weights"] = fit_network(build, loss, *samples, self.options, context)
-
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
-        latest = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
-        left, seen = self.learned["answers"][0] - moments.time, latest >= 0
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
+        latest = latest_readable(experiment, queries)
+        left, seen = self.learned["answers"][0] - queries.time, latest >= 0
         if seen.any():
-            samples = Samples(int(seen.sum()), self._arrays(experiment, moments[seen]))
-            since = moments.time[seen] - experiment["frame_time"][moments.piece[seen], latest[seen]]
-            left[seen] = apply_network(self._network, self._answers, samples) - since
+            samples = self._dataset(experiment, queries[seen])
+            since = queries.time[seen] - experiment["frame_time"][queries.piece[seen], latest[seen]]
+            left[seen] = self._apply(self._left, samples) - since
         return left
 
-    def _answered(self, experiment: Experiment, asked: Questions, context: Context) -> Samples:
-        arrays, moments = self._arrays(experiment, asked.moments), asked.moments
+    def _labelled(self, experiment: Experiment, samples: Samples, seed: int) -> Dataset:
+        data, queries = self._dataset(experiment, samples.queries), samples.queries
+        clips = data.rows["clips"]
         if self.options.start == "unknown":  # Or else a short clip would mean the start.
-            latest = experiment.latest_frame(moments.piece, moments.time)
-            back = np.random.default_rng(context.seed).integers(latest + 1)[:, None]
+            latest = experiment.latest_frame(queries.piece, queries.time)
+            back = np.random.default_rng(seed).integers(latest + 1)[:, None]
             places = np.maximum(np.arange(self.options.frames), self.options.frames - 1 - back)
-            arrays["clips"] = np.take_along_axis(arrays["clips"], places, axis=1)
-        return Samples(len(moments), arrays | {"truth": asked.truth})
+            clips = np.take_along_axis(clips, places, axis=1)
+        return Dataset({**data.rows, "clips": clips, "truth": samples.truth}, data.tables)
 
-    def _clips(self, experiment: Experiment, moments: Moments) -> tuple[Any, Any]:
-        """The pictures that the moments' clips hold, and each clip as their indices."""
-        latest = experiment.latest_frame(moments.piece, np.minimum(moments.until, moments.time))
+    def _clips(self, experiment: Experiment, queries: Moments) -> tuple[Any, Any]:
+        """The pictures that the queries' clips hold, and each clip as their indices."""
+        latest = latest_readable(experiment, queries)
         frames = (latest[:, None] + np.arange(1 - self.options.frames, 1)).clip(0)
         pictures = experiment[self.pictures.variable]
-        cells = moments.piece[:, None] * pictures.shape[1] + frames
+        cells = queries.piece[:, None] * pictures.shape[1] + frames
         distinct, clips = np.unique(cells, return_inverse=True)
         return pictures[np.divmod(distinct, pictures.shape[1])], clips.reshape(cells.shape)
 
-    def _arrays(self, experiment: Experiment, moments: Moments) -> dict[str, Any]:
-        pictures, clips = self._clips(experiment, moments)
+    def _dataset(self, experiment: Experiment, queries: Moments) -> Dataset:
+        pictures, clips = self._clips(experiment, queries)
         if "embeddings" in self.learned:
             pictures = scaled(pictures, self.learned["embeddings"])
         settings = scaled(settings_of(experiment, self.inputs), self.learned["settings"])
         settings = settings if self.inputs else np.zeros((len(experiment), 1), np.float32)
-        return {"pictures": pictures, "clips": clips, "settings": settings[moments.piece]}
+        return Dataset(
+            {"clips": clips, "settings": settings[queries.piece]}, {"pictures": pictures}
+        )
 
-    def _answers(self, network: nn.Module, tensors: Tensors, rows: Tensor) -> Tensor:
-        mean, spread = map(float, self.learned["answers"])
-        output = network(tensors["pictures"], tensors["clips"][rows], tensors["settings"][rows])
-        return mean + spread * output
+    def _left(self, network: nn.Module, batch: Batch) -> Tensor:
+        mean, sd = map(float, self.learned["answers"])
+        output = network(batch["pictures"], batch["clips"], batch["settings"])
+        return mean + sd * output
 
-    def _build(self, pretrained: bool = False) -> nn.Module:
+    def _build(self) -> nn.Module:
         width = self.learned["embeddings"].shape[1] if "embeddings" in self.learned else 0
-        return ClipNetwork(self.options, width, len(self.inputs), pretrained)
-
-    @cached_property
-    def _network(self) -> nn.Module:
-        return restored(self._build, self.learned["weights"])
+        return ClipNetwork(self.options, width, len(self.inputs), "weights" not in self.learned)

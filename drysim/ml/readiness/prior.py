@@ -1,4 +1,4 @@
-"""The kinetic prior: the ready time of a piece whose clock runs faster in stronger drying air.
+"""The kinetic prior: an accelerated failure time model of the ready time, with right-censoring.
 
 If the air only scales the rate, as it does a thin-layer curve's, then the log of the time to any
 one moisture is linear in the same terms. So ready times alone fit it, and it needs no weighings.
@@ -14,20 +14,12 @@ from scipy.special import log_ndtr
 
 from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Experiment
+from drysim.ml.experiment import Experiment
 from drysim.ml.forecaster import Context, Forecaster, Moments
+from drysim.ml.rate_effects import effect_prior, rate_inputs, rate_term
 from drysim.ml.readiness.samples import Start, last_seen, since_first_frame
 from drysim.ml.splits import Chosen
-from drysim.physics.rate_law import CONDITIONS
 
-_EFFECTS = {
-    "local_temperature": "temperature",
-    "local_speed": "speed",
-    "humidity": "humidity",
-    "thickness": "thickness",
-}
-_FURTHER_EFFECT = (0.0, 0.3)
-"""Of one deviation of a setting that no law is known for: the value assumed, and its deviation."""
 _LOG_SCATTER = (math.log(0.2), 0.7)
 _ROUNDING = 0.1
 """Of the corner of an absolute error, in scatters, for the solver's sake."""
@@ -49,11 +41,8 @@ class ReadyPrior(Forecaster):
 
     Options = PriorOptions
 
-    def fit(self, train: Experiment, held_out: Experiment | None, context: Context) -> None:
-        further = [name for name in train.settings if name not in _EFFECTS.values()]
-        if train.has("local_speed"):  # It already holds what the fan does.
-            further = [name for name in further if name != "fan_rpm"]
-        names = [name for name in (*_EFFECTS, *further) if train.has(name)]
+    def fit(self, train: Experiment, validation: Experiment, context: Context) -> None:
+        names = rate_inputs(train)
         self.learned = {
             "inputs": names,
             "reference": [float(np.nanmean(train[name])) for name in names],
@@ -66,8 +55,8 @@ class ReadyPrior(Forecaster):
         _, batch, sizes = np.unique(train["batch"], return_inverse=True, return_counts=True)
         weights = np.minimum(_WORTH_OF_A_BATCH / sizes[batch], 1)[used]
         terms, blank, log_time = self._terms(train)[used], blank[used], np.log(time[used])
-        beliefs = [(log_time[~blank].mean(), 10.0), _LOG_SCATTER, _UNRECORDED[self.options.blank]]
-        assumed, deviation = np.transpose([*beliefs, *map(_belief, names)])
+        priors = [(log_time[~blank].mean(), 10.0), _LOG_SCATTER, _UNRECORDED[self.options.blank]]
+        assumed, sd = np.transpose([*priors, *map(effect_prior, names)])
 
         def misfit(values: Array, normal: bool) -> float:
             middle, log_scatter, odds = values[:3]
@@ -77,7 +66,7 @@ class ReadyPrior(Forecaster):
             )
             each = np.where(blank, -np.logaddexp(odds, later), timed + log_scatter)
             each += np.logaddexp(0, odds)
-            return weights @ each + (((values - assumed) / deviation) ** 2).sum() / 2
+            return weights @ each + (((values - assumed) / sd) ** 2).sum() / 2
 
         # The odds come from a normal scatter. A peaked one would mistake the half of the pieces
         # that got ready in time for all, and the rest for unrecorded.
@@ -90,13 +79,13 @@ class ReadyPrior(Forecaster):
         self.learned["effects"] = found[3:]
 
     def outcomes(self, experiment: Experiment) -> tuple[Array, Chosen]:
-        """By piece: its ready time, or NaN if that was not recorded; and whether the time is only
-        that at which it was last seen, not yet ready."""
+        """By piece: its ready time, or NaN if that was not recorded; and whether the time is
+        right-censored, being only that at which it was last seen, not yet ready."""
         ready, seen = experiment["ready_time"], last_seen(experiment)
         z = np.log(np.maximum(seen, 1e-9) / self.ready_time(experiment))
         chance = _log_later(z / math.exp(self.learned["log_scatter"]))
-        unfinished = np.isnan(ready) & (seen > 0) & (chance > self.learned["odds"])
-        return np.where(unfinished, seen, ready), unfinished
+        censored = np.isnan(ready) & (seen > 0) & (chance > self.learned["odds"])
+        return np.where(censored, seen, ready), censored
 
     def ready_time(self, experiment: Experiment) -> Array:
         """By piece: the median, from the start of drying [s]."""
@@ -104,45 +93,28 @@ class ReadyPrior(Forecaster):
 
     @property
     def share(self) -> float:
-        """Of the ready time, what is left when the clock starts. A series that begins at any moment
-        before ready has, in the median, half the way to go."""
+        """Of the ready time, what is left at time zero. A series that begins at any moment before
+        ready has, in the median, half the way to go."""
         return 1.0 if self.options.start == "known" else 0.5
 
-    def elapsed(self, experiment: Experiment, moments: Moments) -> Array:
+    def elapsed(self, experiment: Experiment, queries: Moments) -> Array:
         """Since drying began or, if that is unknown, since the piece's first frame."""
         known = self.options.start == "known"
-        return moments.time if known else since_first_frame(experiment, moments)
+        return queries.time if known else since_first_frame(experiment, queries)
 
-    def predict(self, experiment: Experiment, moments: Moments) -> Array:
-        whole = self.share * self.ready_time(experiment)[moments.piece]
-        return whole - self.elapsed(experiment, moments)
-
-    def met(self, experiment: Experiment, seed: int) -> Experiment:
-        return self.options.as_met(experiment, seed)
+    def predict(self, experiment: Experiment, queries: Moments) -> Array:
+        whole = self.share * self.ready_time(experiment)[queries.piece]
+        return whole - self.elapsed(experiment, queries)
 
     def _terms(self, experiment: Experiment) -> Array:
         """By piece and setting: the change in the log of the rate for one unit of its effect."""
-        learned = self.learned
-        terms = np.zeros((len(experiment), len(learned["inputs"])))
-        for column, name in enumerate(learned["inputs"]):
-            values, reference = experiment[name], np.array(learned["reference"][column])
-            if name in _EFFECTS:
-                law = CONDITIONS[_EFFECTS[name]]
-                change = law.term(values) - law.term(reference)
-                terms[:, column] = change * law.effect_scale * law.assumed_effect[0]
-            elif (spread := learned["spread"][column]) > 1e-9:
-                terms[:, column] = (values - reference) / spread
-        return np.where(np.isnan(terms), 0, terms)
+        terms = np.zeros((len(experiment), len(self.inputs)))
+        for column, name in enumerate(self.inputs):
+            reference, sd = (self.learned[key][column] for key in ("reference", "spread"))
+            terms[:, column] = rate_term(name, experiment[name], reference, sd)
+        return terms
 
 
 def _log_later(z: Array) -> Array:
     """The log of the chance that a Laplace variable is above `z`."""
     return np.where(z > 0, -z - math.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))
-
-
-def _belief(name: str) -> tuple[float, float]:
-    """An effect that has a law is counted in its assumed value."""
-    if name not in _EFFECTS:
-        return _FURTHER_EFFECT
-    value, low, high = CONDITIONS[_EFFECTS[name]].assumed_effect
-    return 1.0, (high - low) / 2 / value

@@ -1,4 +1,4 @@
-"""An experiment's ready times as questions and answers."""
+"""An experiment's ready times as samples."""
 
 from typing import Literal
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.io.toml import Table
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Moments
-from drysim.ml.task import Questions
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Moments, Samples
 
 PAPER_WINDOW_S = 120.0
 PAPER_BAKE_S = 540.0
@@ -21,12 +20,12 @@ def last_seen(experiment: Experiment) -> Array:
     return np.fmax.reduce(times, axis=1, initial=0)
 
 
-def since_first_frame(experiment: Experiment, moments: Moments) -> Array:
+def since_first_frame(experiment: Experiment, queries: Moments) -> Array:
     """Or since the start, where no frame has been seen yet."""
     if not experiment["frame_time"].size:
-        return moments.time
-    first = experiment["frame_time"][moments.piece, 0]
-    return moments.time - np.where(first <= moments.until + 1e-6, first, 0)
+        return queries.time
+    first = experiment["frame_time"][queries.piece, 0]
+    return queries.time - np.where(first <= queries.until + 1e-6, first, 0)
 
 
 def window(ready: Array) -> Array:
@@ -43,48 +42,44 @@ def _asked_at(experiment: Experiment) -> Array:
     return np.tile(steps, (len(experiment), 1))
 
 
-def _questions(experiment: Experiment, least: Array | float, most: Array | float) -> Questions:
+def _samples(experiment: Experiment, least: Array | float, most: Array | float) -> Samples:
     """Those whose signed time to ready is above `least` and at most `most`, by piece or for all."""
     time = _asked_at(experiment)
     left = experiment["ready_time"][:, None] - time
     # Ready times are typed in minutes, so one that falls on a photo may miss it by a rounding.
     left = np.where(np.abs(left) < 1e-6 * time + 1e-9, 0, left)
     chosen = (left > np.reshape(least, (-1, 1))) & (left <= np.reshape(most, (-1, 1)))
-    return Questions(Moments.of(np.where(chosen, time, np.nan)), left[chosen].clip(0))
+    return Samples(Moments.of(np.where(chosen, time, np.nan)), left[chosen].clip(0))
 
 
-def before_ready(experiment: Experiment) -> Questions:
-    return _questions(experiment, 0, np.inf)
+def before_ready(experiment: Experiment) -> Samples:
+    return _samples(experiment, 0, np.inf)
 
 
-def in_window(experiment: Experiment) -> Questions:
-    return _questions(experiment, 0, window(experiment["ready_time"]))
+def in_window(experiment: Experiment) -> Samples:
+    return _samples(experiment, 0, window(experiment["ready_time"]))
 
 
-def after_ready(experiment: Experiment) -> Questions:
+def after_ready(experiment: Experiment) -> Samples:
     """For as long after the moment as the window lasts before it."""
-    return _questions(experiment, -window(experiment["ready_time"]), 0)
+    return _samples(experiment, -window(experiment["ready_time"]), 0)
 
 
 class Start(Table):
     start: Literal["known", "unknown"] = "known"
     """`unknown` if a series may begin at any moment of the process."""
 
-    def as_met(self, experiment: Experiment, seed: int) -> Experiment:
-        return experiment if self.start == "known" else cut_at_random(experiment, seed)
-
 
 def cut_at_random(experiment: Experiment, seed: int) -> Experiment:
-    """Each series from a frame drawn evenly among those before ready, with its clock restarted."""
+    """Each series from a frame drawn evenly among those before ready, with its time restarted."""
     time = experiment["frame_time"]
     if not time.size:
         return experiment
     before = (time < np.nan_to_num(experiment["ready_time"], nan=np.inf)[:, None]).sum(axis=1)
     # One draw from each equal share of the way, or a few pieces might all be cut early.
     random = np.random.default_rng(seed)
-    first = (
-        before * (random.permutation(len(time)) + random.random(len(time))) / len(time)
-    ).astype(int)
+    drawn = random.permutation(len(time)) + random.random(len(time))
+    first = (before * drawn / len(time)).astype(int)
     pieces, frames = np.arange(len(time))[:, None], first[:, None] + np.arange(time.shape[1])
     beyond, start = frames >= time.shape[1], np.nan_to_num(time[pieces[:, 0], first])
     moved = {}
@@ -96,4 +91,4 @@ def cut_at_random(experiment: Experiment, seed: int) -> Experiment:
     for name in ("frame_time", "weighing_time", "ready_time"):
         variable = moved.get(name, experiment.data[name])
         moved[name] = variable.copy(data=(variable.values.T - start).T)
-    return experiment.assign(**moved)
+    return experiment.assign(moved)

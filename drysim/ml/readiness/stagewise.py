@@ -3,6 +3,11 @@
 Every frame of a piece has the same answer, so there are only as many facts as pieces. The spread of
 each feature's weights is therefore chosen by the evidence (MacKay's updates), with each piece
 counted once in a stage. A feature that tells nothing gets none.
+
+References
+----------
+.. [1] MacKay, D. J. C. (1992). Bayesian interpolation. Second hand, from scikit-learn's
+   BayesianRidge.
 """
 
 from collections.abc import Iterator
@@ -31,13 +36,13 @@ _RIDGE = np.diag([1e-3, 1e-2, 1e-4])
 
 @dataclass(frozen=True)
 class Rows:
-    """One for each question."""
+    """One for each query."""
 
     piece: Index
     numbers: NDArray[np.float32]
     """By row, feature and number, on one scale."""
     stage: Array
-    pace: Array
+    log_time: Array
     """The log of the prior's ready time, less that at the usual settings."""
 
     def by_knot(self) -> Iterator[tuple[int, Index, Array, Array]]:
@@ -46,7 +51,7 @@ class Rows:
         for knot in range(int(place.min()), int(np.ceil(place.max())) + 1):
             if len(rows := np.flatnonzero(np.abs(place - knot) < 1)):
                 offset = np.minimum(self.stage[rows], KNOTS[-1]) - KNOTS[knot]
-                terms = np.array([np.ones(len(rows)), self.pace[rows], offset]).T
+                terms = np.array([np.ones(len(rows)), self.log_time[rows], offset]).T
                 yield knot, rows, 1 - np.abs(place[rows] - knot), terms
 
     def unusual(self, rows: Index, terms: Array, usual: Array) -> Array:
@@ -56,9 +61,9 @@ class Rows:
 class _Stage:
     """The regression at one knot. Its last weight is that of a constant."""
 
-    def __init__(self, inputs: Array, weights: Array, answers: Array, at_least: Chosen) -> None:
+    def __init__(self, inputs: Array, weights: Array, answers: Array, censored: Chosen) -> None:
         self.inputs = np.column_stack([inputs, np.ones(len(inputs))])
-        self.weights, self.limits, self.at_least = weights, answers[at_least], at_least
+        self.weights, self.limits, self.censored = weights, answers[censored], censored
         self.gram = (self.inputs.T * weights) @ self.inputs
         self.answers, self.unsure = answers.copy(), 0.0
         self.noise = (weights @ answers**2 + _ASSUMED_NOISE**2) / (weights.sum() + 1)
@@ -69,34 +74,32 @@ class _Stage:
         covariance = np.linalg.inv(self.gram / self.noise + np.diag(1 / variances))
         slopes = covariance @ ((self.weights * self.answers) @ self.inputs) / self.noise
         determined, fitted = 1 - covariance.diagonal() / variances, self.inputs @ slopes
-        self._fill_in(fitted[self.at_least])
+        self._fill_in(fitted[self.censored])
         squares = self.weights @ (self.answers - fitted) ** 2 + self.unsure + _ASSUMED_NOISE**2
         self.noise = squares / (max(self.weights.sum() - determined.sum(), 0) + 1)
         return slopes, determined
 
     def _fill_in(self, fitted: Array) -> None:
-        """An answer that is only known to be past a limit is taken as expected beyond it."""
+        """A right-censored answer is imputed as its expected value beyond the limit."""
         z = (self.limits - fitted) / np.sqrt(self.noise)
         beyond = np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
-        self.answers[self.at_least] = fitted + np.sqrt(self.noise) * beyond
-        self.unsure = self.noise * self.weights[self.at_least] @ (1 - beyond * (beyond - z))
+        self.answers[self.censored] = fitted + np.sqrt(self.noise) * beyond
+        self.unsure = self.noise * self.weights[self.censored] @ (1 - beyond * (beyond - z))
 
 
-def _tamed(answers: Array) -> Array:
+def _winsorised(answers: Array) -> Array:
     """Or one odd piece would lend weight to whatever sets its look apart."""
     middle = np.median(answers)
     reach = _FURTHEST_ANSWER * np.abs(answers - middle).mean()
     return answers.clip(middle - reach, middle + reach)
 
 
-def fit_stagewise(rows: Rows, answers: Array, at_least: Chosen) -> dict[str, Array]:
-    """`at_least` marks the answers that are only a lower limit."""
+def fit_stagewise(rows: Rows, answers: Array, censored: Chosen) -> dict[str, Array]:
+    """`censored` marks the answers that are right-censored: only lower limits."""
     features, each = rows.numbers.shape[1:]
-    usual, scales = (
-        np.zeros((len(KNOTS), 3, features * each)),
-        np.zeros((len(KNOTS), features * each)),
-    )
-    stages, answers = {}, _tamed(answers)
+    usual = np.zeros((len(KNOTS), 3, features * each))
+    scales = np.zeros((len(KNOTS), features * each))
+    stages, answers = {}, _winsorised(answers)
     for knot, own, shares, terms in rows.by_knot():
         weights = shares / np.maximum(np.bincount(rows.piece[own], shares), 1)[rows.piece[own]]
         weighted, numbers = terms.T * weights, rows.unusual(own, terms, usual[knot])
@@ -105,7 +108,7 @@ def fit_stagewise(rows: Rows, answers: Array, at_least: Chosen) -> dict[str, Arr
         spread = np.sqrt(weights @ unusual**2 / weights.sum())
         scales[knot] = (spread > 1e-3) / np.maximum(spread, 1e-3)
         inputs = (unusual * scales[knot]).clip(-_FURTHEST, _FURTHEST)
-        stages[knot] = _Stage(inputs, weights, answers[own], at_least[own])
+        stages[knot] = _Stage(inputs, weights, answers[own], censored[own])
     variances = np.full((len(KNOTS), features), _FIRST_SPREAD**2)
     slopes, determined = np.zeros((2, len(KNOTS), features * each + 1))
     for _ in range(_ROUNDS):

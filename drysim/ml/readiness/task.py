@@ -1,28 +1,27 @@
-"""Readiness as a task: its questions, its models, and where each piece stands."""
+"""Readiness as a task: its samples, its models, and where each piece stands."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array
-from drysim.errors import InputError
-from drysim.ml.experiment.dataset import Experiment
-from drysim.ml.forecaster import Moments
-from drysim.ml.model import Model
+from drysim.io.toml import Table
+from drysim.ml.experiment import Experiment
+from drysim.ml.forecaster import Moments, Samples
 from drysim.ml.readiness.baselines import Clock, Linear
 from drysim.ml.readiness.default import CorrectedPrior
 from drysim.ml.readiness.paper import SMALL_CNN, PaperNetwork
 from drysim.ml.readiness.prior import ReadyPrior
 from drysim.ml.readiness.samples import (
+    Start,
     after_ready,
     before_ready,
     cut_at_random,
     in_window,
     since_first_frame,
 )
-from drysim.ml.task import ENDS, Output, Questions, Recipe, Task
+from drysim.ml.task import ENDS, Fitted, Output, Recipe, Targets, Task
 
 WHOLE_RUN = "from the first frame to ready"
 WINDOW = "in the paper's window before ready"
@@ -53,7 +52,7 @@ class Readiness(Task):
     baselines = ("clock", "linear", "prior")
     stage_label = "Share of the way to ready"
 
-    def trials(self, experiment: Experiment) -> dict[str, Questions]:
+    def trials(self, experiment: Experiment) -> dict[str, Samples]:
         trials = {WHOLE_RUN: before_ready(experiment), WINDOW: in_window(experiment)}
         trials[AFTER] = after_ready(experiment)
         if experiment.has("frame_time"):
@@ -61,30 +60,33 @@ class Readiness(Task):
             trials[CUT] = replace(before_ready(cut), seen=cut)
         return trials
 
-    def calibration(self, experiment: Experiment) -> Questions:
+    def calibration(self, experiment: Experiment) -> Samples:
         return before_ready(experiment)
 
-    def answerable(self, experiment: Experiment) -> Experiment:
-        """Pieces that never got ready stay: without them, only the quick would be learned from."""
-        if not len(before_ready(experiment).moments):
-            raise InputError(f"{experiment.name} has no {self.needs}, which {self.name} needs.")
+    def trainable(self, experiment: Experiment) -> Experiment:
+        """Right-censored pieces stay: without them, only the quick would be learned from."""
+        super().trainable(experiment)
         return experiment
 
-    def stage(self, questions: Questions) -> Array:
-        time = questions.moments.time
-        return time / np.maximum(time + questions.truth, 1e-9)
+    def as_deployed(self, experiment: Experiment, options: Table, seed: int) -> Experiment:
+        unknown = isinstance(options, Start) and options.start == "unknown"
+        return cut_at_random(experiment, seed) if unknown else experiment
 
-    def difficulty(self, experiment: Experiment, moments: Moments, predicted: Array) -> Array:
-        whole = np.maximum(since_first_frame(experiment, moments) + predicted, 1.0)
+    def stage(self, samples: Samples) -> Array:
+        time = samples.queries.time
+        return time / np.maximum(time + samples.truth, 1e-9)
+
+    def scale_features(self, experiment: Experiment, queries: Moments, predicted: Array) -> Array:
+        whole = np.maximum(since_first_frame(experiment, queries) + predicted, 1.0)
         return np.column_stack([np.log(whole), predicted / whole])
 
-    def asked(self, model: Model, experiment: Experiment) -> Moments:
+    def prediction_queries(self, model: Fitted, experiment: Experiment) -> Moments:
         """Each frame. A piece with no photo is asked at its start."""
         time = experiment["frame_time"]
         start = np.where(np.isfinite(time).any(axis=1), np.nan, 0)
         return Moments.of(np.column_stack([start, time]))
 
-    def outlook(self, model: Model, experiment: Experiment, options: Any) -> pd.DataFrame:
+    def outlook(self, model: Fitted, experiment: Experiment, targets: Targets) -> pd.DataFrame:
         last = np.fmax.reduce(experiment["frame_time"], axis=1, initial=0)
         now = model.answer(experiment, Moments(np.arange(len(last)), last, last))
         left = {_LEFT + end: now[_LEFT + end].to_numpy() for end in ENDS}

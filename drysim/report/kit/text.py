@@ -6,6 +6,7 @@ from typing import Any
 
 Table = tuple[list[str], list[list[str]]]
 Rows = list[dict[str, Any]]
+_TIME_UNITS = (("d", 86400, 4), ("h", 3600, 12), ("min", 60, 15))
 
 
 def shown(value: float | None, form: str) -> str:
@@ -22,3 +23,9 @@ def tabulate(rows: Iterable[dict[str, Any]], columns: dict[str, str]) -> Table:
         return "-" if None in needed else form.format_map(row)
 
     return list(columns), [[cell(form, row) for form in columns.values()] for row in rows]
+
+
+def time_unit(longest_s: float) -> tuple[str, float]:
+    """A unit in which times up to this read well, and its seconds."""
+    fitting = ((name, size) for name, size, least in _TIME_UNITS if longest_s > size * least)
+    return next(fitting, ("s", 1))

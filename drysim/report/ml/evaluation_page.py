@@ -1,7 +1,7 @@
 """An evaluation's folder: the report, the scores and every held-out answer."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 
 from drysim.io.output import output_folder, write_json
 from drysim.io.tables.writing import write_table
+from drysim.ml import Evaluation
 from drysim.report.kit.page import new_figure, plain, write_page
+from drysim.report.kit.text import Table, time_unit
 from drysim.report.ml import text
-
-if TYPE_CHECKING:
-    from drysim.ml import Evaluation
 
 KIND = "model evaluation"
 _STAGES = 8
+_LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "frameon": False}
 _PIECES_SHOWN = {
     "Best": 0,
     "Lower quartile": 0.25,
@@ -27,16 +27,14 @@ _PIECES_SHOWN = {
 }
 
 
-def write_evaluation(result: "Evaluation", folder: str | Path) -> None:
+def write_evaluation(result: Evaluation, folder: str | Path) -> None:
     headline = result.rows[result.rows["trial"] == result.trials[0]]
     about = {name: recipe.about for name, recipe in result.task.recipes.items()}
     with output_folder(Path(folder), KIND) as draft:
         write_json(draft / "summary.json", result.summary())
         write_table(result.scores.reset_index(), draft / "scores.csv")
-        write_table(
-            headline[headline["seed"] == 0].drop(columns=["trial", "seed"]),
-            draft / "predictions.csv",
-        )
+        first_seed = headline[headline["seed"] == 0].drop(columns=["trial", "seed"])
+        write_table(first_seed, draft / "predictions.csv")
         write_page(
             draft / "report.html",
             "ml/evaluation_page.html",
@@ -50,12 +48,7 @@ def write_evaluation(result: "Evaluation", folder: str | Path) -> None:
         )
 
 
-def _units(result: "Evaluation") -> tuple[str, float]:
-    unit, size = text.shown_unit(result.task.outputs[0].unit, result.rows["time_s"].max())
-    return f" [{unit.strip()}]" if unit else "", size
-
-
-def curves_figure(result: "Evaluation", rows: pd.DataFrame) -> Figure:
+def curves_figure(result: Evaluation, rows: pd.DataFrame) -> Figure:
     """Held-out pieces from the first model's best to its worst."""
     models = list(result.table.index)
     shown = [m for m in models if m in (models[0], "paper", result.baseline)]
@@ -63,7 +56,7 @@ def curves_figure(result: "Evaluation", rows: pd.DataFrame) -> Figure:
     first, keys = rows[rows["model"] == models[0]], ["fold", "batch", "piece"]
     errors = (first["predicted"] - first["truth"]).abs()
     ranked = errors.groupby([first[key] for key in keys], observed=True).mean().sort_values().index
-    (clock, seconds), (unit, size) = text.time_unit(rows["time_s"].max()), _units(result)
+    (time_name, seconds), (unit, size) = time_unit(rows["time_s"].max()), text.score_unit(result)
     figure = new_figure(11, 6)
     panels: Any = figure.subplots(2, 3, sharey=True)
     for axes, (title, share) in zip(panels.flat, _PIECES_SHOWN.items(), strict=True):
@@ -79,19 +72,14 @@ def curves_figure(result: "Evaluation", rows: pd.DataFrame) -> Figure:
                 )
                 axes.plot(time, line["truth"] / size, "k.", ms=4, zorder=3, label="observed")
         axes.set_title(plain(f"{title}: {key[1]}/{key[2]}"), fontsize=10)
-    figure.supxlabel(f"Time [{clock}]", fontsize=10)
-    figure.supylabel(result.task.label + unit, fontsize=10)
-    figure.legend(
-        *panels[0, 0].get_legend_handles_labels(),
-        loc="outside upper center",
-        ncols=4,
-        frameon=False,
-    )
+    figure.supxlabel(f"Time [{time_name}]", fontsize=10)
+    figure.supylabel(result.task.label + text.bracketed(unit), fontsize=10)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), **_LEGEND)
     return figure
 
 
-def stages_figure(result: "Evaluation", rows: pd.DataFrame) -> Figure:
-    figure, (unit, size) = new_figure(11, 3.8), _units(result)
+def stages_figure(result: Evaluation, rows: pd.DataFrame) -> Figure:
+    figure, (unit, size) = new_figure(11, 3.8), text.score_unit(result)
     error, cover, width = figure.subplots(1, 3)
     edges = np.linspace(rows["stage"].min(), rows["stage"].max() + 1e-9, _STAGES + 1)
     parts = pd.DataFrame(
@@ -108,18 +96,16 @@ def stages_figure(result: "Evaluation", rows: pd.DataFrame) -> Figure:
             own = means.loc[model]
             axes.plot(own["stage"], own[name], ".-", color=f"C{index}", label=plain(model))
     cover.axhline(90, color="k", ls=":", lw=1)
-    error.set(ylabel=f"Mean absolute error{unit}", ylim=(0, None))
+    error.set(ylabel=f"Mean absolute error{text.bracketed(unit)}", ylim=(0, None))
     cover.set(ylabel="Within the 90 % interval [%]")
-    width.set(ylabel=f"Width of the interval{unit}", ylim=(0, None))
+    width.set(ylabel=f"Width of the interval{text.bracketed(unit)}", ylim=(0, None))
     figure.supxlabel(result.task.stage_label, fontsize=10)
-    figure.legend(
-        *error.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
-    )
+    figure.legend(*error.get_legend_handles_labels(), **_LEGEND)
     return figure
 
 
-def _by_condition(result: "Evaluation", rows: pd.DataFrame) -> text.Rows:
-    errors = (rows["predicted"] - rows["truth"]).abs() / _units(result)[1]
+def _by_condition(result: Evaluation, rows: pd.DataFrame) -> Table:
+    errors = (rows["predicted"] - rows["truth"]).abs() / text.score_unit(result)[1]
     table = errors.groupby([rows["condition"], rows["model"]], observed=True).mean().unstack()
     table = table[list(result.table.index)]
     cells = [[str(name), *map(text.number, row)] for name, row in table.iterrows()]

@@ -1,24 +1,21 @@
 """A page of predicted curves."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from drysim.ml import Experiment, Model, Prediction
 from drysim.report.kit.page import new_figure, plain, write_page
+from drysim.report.kit.text import time_unit
 from drysim.report.ml import text
-
-if TYPE_CHECKING:
-    from drysim.ml import Experiment, Model, Prediction
 
 _MOST_PANELS = 12
 _MOST_ROWS = 2000
 
 
-def write_prediction(
-    model: "Model", experiment: "Experiment", result: "Prediction", path: Path
-) -> None:
+def write_prediction(model: Model, experiment: Experiment, result: Prediction, path: Path) -> None:
     header, rows = text.outlook_table(result.outlook, model.horizon)
     write_page(
         path,
@@ -31,11 +28,11 @@ def write_prediction(
     )
 
 
-def curves_figure(model: "Model", result: "Prediction") -> Figure:
+def curves_figure(model: Model, result: Prediction) -> Figure:
     pieces = list(result.table.groupby(["batch", "piece"], sort=False))
     chosen = np.unique(np.linspace(0, len(pieces) - 1, _MOST_PANELS).round().astype(int))
     output, columns = model.task.outputs[0], min(len(chosen), 4)
-    clock, seconds = text.time_unit(model.horizon)
+    time_name, seconds = time_unit(model.horizon)
     unit, size = text.shown_unit(output.unit, model.horizon)
     count = -(-len(chosen) // columns)
     figure = new_figure(11, 1 + 2.3 * count)
@@ -52,6 +49,6 @@ def curves_figure(model: "Model", result: "Prediction") -> Figure:
         axes.set_title(plain(f"{batch}/{piece}"), fontsize=10)
     for axes in panels[len(chosen) :]:
         axes.set_axis_off()
-    figure.supxlabel(f"Time [{clock}]", fontsize=10)
-    figure.supylabel(model.task.label + (f" [{unit.strip()}]" if unit else ""), fontsize=10)
+    figure.supxlabel(f"Time [{time_name}]", fontsize=10)
+    figure.supylabel(model.task.label + text.bracketed(unit), fontsize=10)
     return figure

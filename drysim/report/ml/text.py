@@ -1,21 +1,11 @@
 """Models, their scores and their predictions in words and tables, for a terminal or a page."""
 
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from drysim.ml import Evaluation, Model
-
-Rows = tuple[list[str], list[list[str]]]
-_TIME_UNITS = (("d", 86400, 4), ("h", 3600, 12), ("min", 60, 15))
-
-
-def time_unit(longest_s: float) -> tuple[str, float]:
-    """A unit in which times up to this read well, and its seconds."""
-    fitting = ((name, size) for name, size, least in _TIME_UNITS if longest_s > size * least)
-    return next(fitting, ("s", 1))
+from drysim.ml import Evaluation, Model
+from drysim.report.kit.text import Table, shown, time_unit
 
 
 def number(value: float) -> str:
@@ -32,25 +22,29 @@ def shown_unit(unit: str, longest_s: float) -> tuple[str, float]:
     return "" if name == "1" else f" {name}", size
 
 
-def _score_unit(result: "Evaluation") -> tuple[str, float]:
+def score_unit(result: Evaluation) -> tuple[str, float]:
     return shown_unit(result.task.outputs[0].unit, result.rows["time_s"].max())
 
 
-def model_lines(model: "Model") -> list[str]:
+def bracketed(unit: str) -> str:
+    return f" [{unit.strip()}]" if unit else ""
+
+
+def model_lines(model: Model) -> list[str]:
     about, (unit, size) = model.about, shown_unit(model.task.outputs[0].unit, model.horizon)
     lines = [
         f"Trained the {model.task.name} model '{model.spec}' on {about['pieces']} pieces in "
         f"{about['batches']} batch(es) and {len(about['conditions'])} condition(s)."
     ]
     if "held_out_mae" in about:
-        error = f"Mean error on its inner folds: {number(about['held_out_mae'] / size)}{unit}"
+        error = f"Cross-validated MAE: {number(about['held_out_mae'] / size)}{unit}"
         if "held_out_mae_of_prior" in about:
             error += f", against {number(about['held_out_mae_of_prior'] / size)} for its prior"
-        lines.append(f"{error}. Those also steered it; 'drysim evaluate' gives an untouched score.")
+        lines.append(f"{error}. That also tuned it; 'drysim evaluate' gives an untouched score.")
     return lines
 
 
-def evaluation_lines(result: "Evaluation") -> list[str]:
+def evaluation_lines(result: Evaluation) -> list[str]:
     left_out = {"test": "another experiment", "batch": "whole batches left out"}
     scored = left_out.get(result.split, "whole conditions left out")
     data = "Simulated data" if result.simulated else "Data"
@@ -58,7 +52,7 @@ def evaluation_lines(result: "Evaluation") -> list[str]:
         f"{data}: {result.name}. Scored on {scored}, in {len(result.left_out)} fold(s) with "
         f"{result.rows['seed'].nunique()} seed(s)."
     ]
-    unit, size = _score_unit(result)
+    unit, size = score_unit(result)
     for other in ("paper", result.baseline):
         if other and {"default", other} <= set(result.table.index):
             gap = {key: value / size for key, value in result.paired("default", other).items()}
@@ -70,16 +64,16 @@ def evaluation_lines(result: "Evaluation") -> list[str]:
     return lines
 
 
-def score_table(result: "Evaluation", trial: str) -> Rows:
-    unit, size = _score_unit(result)
-    within = f" [{unit.strip()}]" if unit else ""
+def score_table(result: Evaluation, trial: str) -> Table:
+    unit, size = score_unit(result)
+    within = bracketed(unit)
     header = ["Model", f"MAE{within}", "SD of seeds", f"RMSE{within}", "R²"]
     header += ["90 % interval covers", f"Its width{within}", "Outside training"]
     return header, [
         [
             str(model),
             *(number(row[key] / size) for key in ("mae", "mae_sd", "rmse")),
-            f"{row['r2']:.3f}".replace("nan", "-"),
+            shown(row["r2"], ".3f"),
             _percent(row["coverage"]),
             number(row["width"] / size),
             _percent(row["outside"]),
@@ -88,7 +82,7 @@ def score_table(result: "Evaluation", trial: str) -> Rows:
     ]
 
 
-def outlook_table(outlook: pd.DataFrame, longest_s: float) -> Rows:
+def outlook_table(outlook: pd.DataFrame, longest_s: float) -> Table:
     """Each number with its interval, and times in one readable unit."""
     unit, size = time_unit(longest_s)
     header, columns = [], []
@@ -103,6 +97,5 @@ def outlook_table(outlook: pd.DataFrame, longest_s: float) -> Rows:
         ends = [outlook[name + end] for end in ("", "_low", "_high") if name + end in outlook]
         texts = [[number(value / (size if timed else 1)) for value in end] for end in ends]
         columns.append(list(map(("{} ({} to {})" if len(ends) > 1 else "{}").format, *texts)))
-    return [name[0].upper() + name[1:] for name in header], list(
-        map(list, zip(*columns, strict=True))
-    )
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return [name[0].upper() + name[1:] for name in header], rows

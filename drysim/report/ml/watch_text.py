@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from drysim.report.ml.text import Rows, number, outlook_table, time_unit
-
-if TYPE_CHECKING:
-    from drysim.live import Watch
+from drysim.live import Watch
+from drysim.report.kit.text import Table, time_unit
+from drysim.report.ml.text import number, outlook_table
 
 _SHOWN = {
     "moisture": ("moisture_ratio", "target_time_s"),
@@ -20,16 +19,16 @@ _SHOWN = {
 _INTERVAL = re.compile(r" \((\S+) to (\S+)\)")
 
 
-def _horizon(watch: "Watch") -> float:
+def _horizon(watch: Watch) -> float:
     return max(model.horizon for model in watch.models.values())
 
 
-def _duration(watch: "Watch", seconds: float) -> str:
+def _duration(watch: Watch, seconds: float) -> str:
     unit, size = time_unit(_horizon(watch))
     return f"{number(seconds / size)} {unit}"
 
 
-def headline(watch: "Watch") -> str:
+def headline(watch: Watch) -> str:
     latest = max((piece["time_s"] or 0 for piece in watch.pieces), default=0)
     parts = [f"{watch.photos} photo(s)", f"{_duration(watch, latest)} of drying"]
     if any(piece["ready"] is not None for piece in watch.pieces):
@@ -39,7 +38,7 @@ def headline(watch: "Watch") -> str:
     return ", ".join(parts) + ". Below each number, its 90 % interval."
 
 
-def piece_table(watch: "Watch") -> Rows:
+def piece_table(watch: Watch) -> Table:
     """A cell with an interval has it on a second line."""
     names = [piece["piece"] + " *" * bool(_outside(piece, watch)) for piece in watch.pieces]
     columns: dict[str, Any] = {"piece": names}
@@ -58,17 +57,17 @@ def _below(interval: re.Match[str]) -> str:
     return "" if low == "-" else f"\nfrom {low}" if high == "-" else f"\n{low}\u2013{high}"
 
 
-def _outside(piece: Mapping[str, Any], watch: "Watch") -> list[str]:
+def _outside(piece: Mapping[str, Any], watch: Watch) -> list[str]:
     return [name for task in watch.outlook for name in piece[task]["outside"].split(", ") if name]
 
 
-def outside_line(watch: "Watch") -> str:
+def outside_line(watch: Watch) -> str:
     names = [*dict.fromkeys(name for piece in watch.pieces for name in _outside(piece, watch))]
     some = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
     return f"* Outside training, so the intervals may be too narrow: {some}" if names else ""
 
 
-def sentence(watch: "Watch", line: Mapping[str, Any]) -> str:
+def sentence(watch: Watch, line: Mapping[str, Any]) -> str:
     """For a line that is news to a person, and otherwise empty."""
     if line["event"] == "ready":
         where = f"x {line['x_px']:.0f}, y {line['y_px']:.0f}"

@@ -8,8 +8,11 @@ from matplotlib import colormaps
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
+from drysim.checks import check_type
+from drysim.errors import InputError
 from drysim.report.kit.page import new_figure, plain, write_page
-from drysim.report.vision.text import headline, piece_table, time_unit
+from drysim.report.kit.text import time_unit
+from drysim.report.vision.text import headline, piece_table
 from drysim.vision import Measurement
 from drysim.vision.observers import Overlay
 
@@ -86,6 +89,22 @@ def feature_plots(measurement: Measurement) -> Figure:
 def write_report(
     path: str | Path, measurement: Measurement, overlays: Sequence[Overlay], title: str
 ) -> None:
+    """Write one HTML page of a measurement: outlines on frames, features over time, and notes.
+
+    Parameters
+    ----------
+    path : str or Path
+        Ending in .html.
+    measurement : Measurement
+        From `vision.measure`.
+    overlays : sequence of Overlay
+        The `overlays` of a `vision.OverlaySampler` that was among its observers.
+    title : str
+        The page's heading.
+    """
+    check_type("measurement", measurement, Measurement)
+    if not (isinstance(overlays, Sequence) and overlays):
+        raise InputError("Give the overlays of an OverlaySampler that observed the measurement.")
     write_page(
         Path(path),
         "vision/page.html",

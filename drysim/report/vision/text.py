@@ -1,11 +1,7 @@
 """A measurement in words and a table, for the terminal and the report alike."""
 
+from drysim.report.kit.text import Table, time_unit
 from drysim.vision import Measurement
-
-
-def time_unit(longest_s: float) -> tuple[str, int]:
-    units = ("d", 86400), ("h", 3600), ("min", 60)
-    return next((unit for unit in units if longest_s >= 3 * unit[1]), ("s", 1))
 
 
 def headline(measurement: Measurement) -> list[str]:
@@ -28,7 +24,7 @@ def headline(measurement: Measurement) -> list[str]:
     ]
 
 
-def piece_table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
+def piece_table(measurement: Measurement) -> Table:
     """Each piece as it was last seen."""
     area, unit = ("area_mm2", "mm2") if measurement.mm_per_px else ("area_px", "px")
     pieces = measurement.table.groupby("piece")

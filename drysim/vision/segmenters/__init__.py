@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from drysim.errors import InputError, suggest
+from drysim.checks import check_choice, check_type
+from drysim.errors import InputError
 from drysim.extras import require_extra
 from drysim.vision.masks import Box
 from drysim.vision.segmenters.base import PieceFilter, Segmenter
@@ -27,14 +28,55 @@ def make_segmenter(
     min_quality: float | None = None,
     cache: Path | bool = True,
 ) -> Segmenter:
-    """A segmenter for one series of frames.
+    """Make a segmenter for one series of frames.
 
-    `weights` is SAM's checkpoint or name on the hub, or the UNet's file. With `key_every` above 1,
-    masks are carried between key frames; it is 24 for `sam` and otherwise 1. The rest are SAM's.
+    Parameters
+    ----------
+    name : {"colour", "sam", "unet"}
+        "colour" finds what stands out from a tray of one colour. "sam" is Segment Anything [1]_,
+        and "unet" a U-Net [2]_ from `train`; both need the extra `ml`.
+    weights : str or Path, optional
+        The UNet's file; or SAM's ViT-B checkpoint or name on the Hugging Face hub, by default
+        "facebook/sam-vit-base".
+    pieces : PieceFilter, optional
+        The size and form that a piece may have.
+    key_every : int, optional
+        Segment afresh after this many frames, and carry the masks over those between. By default 24
+        for SAM, and otherwise 1.
+    points : sequence of (x, y)
+        For SAM: a point on each piece that is wanted, in the first frame [px].
+    boxes : sequence of Box
+        For SAM: likewise, a rectangle around each. With neither, it finds the pieces itself.
+    min_quality : float, optional
+        For SAM: the least IoU that it must predict for a mask that it finds itself [-]. By default
+        0.88.
+    cache : Path or bool
+        For SAM: a folder for embeddings, True for the user's cache folder, or False for none.
+
+    Returns
+    -------
+    Segmenter
+        Call it with each image, for a list of `Mask`.
+
+    References
+    ----------
+    .. [1] Kirillov, A. et al. (2023). Segment Anything. arXiv:2304.02643. Second hand, from the
+       README of its code.
+    .. [2] Ronneberger, O., Fischer, P. and Brox, T. (2015). U-Net: Convolutional networks for
+       biomedical image segmentation. arXiv:1505.04597. Second hand, from reference lists on GitHub.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from drysim import vision
+    >>> y, x = np.indices((240, 320))
+    >>> disc = np.hypot(x - 150, y - 100) < 40
+    >>> image = np.where(disc[..., None], (230, 140, 30), 235).astype(np.uint8)
+    >>> [mask.centre.round().tolist() for mask in make_segmenter("colour")(image)]
+    [[150.0, 100.0]]
     """
-    name, pieces = name.lower().replace("color", "colour"), pieces or PieceFilter()
-    if name not in SEGMENTERS:
-        raise InputError(f"There is no segmenter '{name}'. {suggest(name, SEGMENTERS)}")
+    name = check_choice("segmenter", str(name).lower().replace("color", "colour"), SEGMENTERS)
+    check_type("pieces", pieces := pieces or PieceFilter(), PieceFilter)
     if name != "sam" and (points or boxes or min_quality is not None):
         raise InputError("--point, --box and --min-quality are for SAM. Add --segmenter sam.")
     segmenter: Segmenter
@@ -46,9 +88,7 @@ def make_segmenter(
         require_extra("ml", "The sam segmenter")
         from drysim.vision.segmenters.sam import SamSegmenter
 
-        segmenter = SamSegmenter(
-            weights, pieces=pieces, points=points, boxes=boxes, min_quality=min_quality, cache=cache
-        )
+        segmenter = SamSegmenter(weights, pieces, min_quality, points, boxes, cache)
         key_every = SAM_KEY_EVERY if key_every is None else key_every
     else:
         if not weights:

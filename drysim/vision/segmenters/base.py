@@ -6,38 +6,67 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from drysim.errors import InputError
+from drysim.checks import check_number
 from drysim.vision.masks import Image, Mask
 
 
 class Segmenter(Protocol):
-    """Finds the pieces in the frames of one series, which it is given in time order."""
+    """Any callable that finds the pieces in the frames of one series, given in time order."""
 
     def __call__(self, image: Image) -> list[Mask]:
-        """One mask for each piece, in no order. Masks do not overlap."""
+        """Find the pieces in the next frame.
+
+        Parameters
+        ----------
+        image : ndarray
+            Rows by columns by red, green and blue, as 8-bit sRGB [0 to 255].
+
+        Returns
+        -------
+        list of Mask
+            One for each piece, in no order. They do not overlap.
+        """
         ...
 
 
 @dataclass(frozen=True)
 class PieceFilter:
-    """The size and form that a piece may have. Areas are shares of the frame."""
+    """The size and form that a mask must have to count as a piece.
+
+    Parameters
+    ----------
+    min_area, max_area : float
+        As shares of the frame, from 0 to 1 [-].
+    max_aspect : float
+        The greatest length over width [-].
+    """
 
     min_area: float = 0.0005
     max_area: float = 0.8
     max_aspect: float = 10.0
-    """Length over width."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.min_area < self.max_area <= 1:
-            raise InputError(
-                "The least and greatest area are shares of the frame between 0 and 1, the least "
-                f"first, not {self.min_area:g} and {self.max_area:g}."
-            )
-        if not self.max_aspect >= 1:
-            raise InputError(f"The greatest aspect must be 1 or more, not {self.max_aspect:g}.")
+        least = check_number("--min-area, a share of the frame,", self.min_area, 0, 1)
+        check_number("--max-area, a share of the frame,", self.max_area, least, 1, above=True)
+        check_number("--max-aspect", self.max_aspect, 1)
 
     def admits(self, mask: Mask, shape: tuple[int, ...]) -> bool:
-        """What the border cuts widely, such as a hand or the table beside a tray, is no piece."""
+        """Whether a mask may be a piece.
+
+        What the border cuts widely, such as a hand or the table beside a tray, is none.
+
+        Parameters
+        ----------
+        mask : Mask
+            The candidate.
+        shape : tuple of int
+            The frame's rows and columns.
+
+        Returns
+        -------
+        bool
+            True if it is within all limits.
+        """
         share = mask.area / (shape[0] * shape[1])
         if not mask.area or not self.min_area <= share <= self.max_area:
             return False

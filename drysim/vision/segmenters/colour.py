@@ -7,7 +7,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.vision.colorimetry import to_lab
-from drysim.vision.masks import Image, Mask, disc, rescaled, shrunk
+from drysim.vision.masks import Image, Mask, check_image, disc, rescaled, shrunk
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.edges import snap_to_edges
 from drysim.vision.segmenters.splitting import separate
@@ -43,6 +43,7 @@ class ColourSegmenter:
     pieces: PieceFilter = field(default_factory=PieceFilter)
 
     def __call__(self, image: Image) -> list[Mask]:
+        check_image(image)
         small = shrunk(image, _WORKING_SIDE)
         smooth = cv2.medianBlur(small, 5)
         found = _foreground(smooth)

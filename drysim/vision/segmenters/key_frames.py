@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.errors import InputError
-from drysim.vision.masks import Image, Mask, disc, masks_of, paint, shrunk
+from drysim.checks import check_integer
+from drysim.vision.masks import Image, Mask, check_image, disc, masks_of, paint, shrunk
 from drysim.vision.segmenters.base import Segmenter
 from drysim.vision.segmenters.edges import snap_to_edges
 
@@ -32,9 +32,7 @@ class KeyFrames:
     """
 
     def __init__(self, segmenter: Segmenter, every: int = 24) -> None:
-        if every < 1:
-            raise InputError(f"--key-every must be 1 or more, not {every}.")
-        self.segmenter, self.every = segmenter, every
+        self.segmenter, self.every = segmenter, check_integer("--key-every", every, 1)
         self.key_frames = 0
         self._key: _Seen | None = None
         self._last: _Seen | None = None
@@ -46,6 +44,7 @@ class KeyFrames:
         return twin
 
     def __call__(self, image: Image) -> list[Mask]:
+        check_image(image)
         small = for_flow(image)
         self._age += 1
         masks = self._carried(image, small) if self._age < self.every else None

@@ -8,10 +8,23 @@ import cv2
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.checks import check_number, check_numbers
 from drysim.errors import InputError
 from drysim.io.cache import cache_folder
 from drysim.vision.colorimetry import to_lab
-from drysim.vision.masks import Box, Image, Mask, disc, largest_part, paint, rescaled, shrunk
+from drysim.vision.masks import (
+    Box,
+    Image,
+    Mask,
+    as_box,
+    check_image,
+    disc,
+    filled,
+    largest_part,
+    paint,
+    rescaled,
+    shrunk,
+)
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.colour import ColourSegmenter
 from drysim.vision.segmenters.key_frames import flow_sources, for_flow
@@ -48,25 +61,25 @@ class SamSegmenter:
 
     def __init__(
         self,
-        weights: str | Path | None = None,
-        *,
-        pieces: PieceFilter | None = None,
-        min_quality: float | None = None,
-        points: Sequence[tuple[float, float]] = (),
-        boxes: Sequence[Box] = (),
-        cache: Path | bool = True,
+        weights: str | Path | None,
+        pieces: PieceFilter,
+        min_quality: float | None,
+        points: Sequence[tuple[float, float]],
+        boxes: Sequence[Box],
+        cache: Path | bool,
     ) -> None:
         min_quality = DEFAULT_QUALITY if min_quality is None else min_quality
-        if not 0 <= min_quality <= 1:
-            raise InputError(f"--min-quality must be from 0 to 1, not {min_quality:g}.")
+        self.pieces, self.min_quality = pieces, check_number("--min-quality", min_quality, 0, 1)
+        if len(points) and check_numbers("points", points, 0, unit="px").shape[1:] != (2,):
+            raise InputError("points must be a list of (x, y), one for each piece.")
+        self._points, self._boxes = list(points), [as_box("A box", box) for box in boxes]
         folder = cache_folder() / "sam-embeddings" if cache is True else cache or None
         self.model = SamModel(weights_file(weights or DEFAULT_WEIGHTS), folder)
-        self.pieces, self.min_quality = pieces or PieceFilter(), min_quality
-        self._points, self._boxes = list(points), [Box(*box) for box in boxes]
         self._chosen: list[tuple[Mask, Image]] = []
         """Each prompted piece as last seen, and the frame that it was in."""
 
     def __call__(self, image: Image) -> list[Mask]:
+        check_image(image)
         for x, y in self._points:
             Box(int(x), int(y), 1, 1).check_inside(image.shape, "point")
         for box in self._boxes:
@@ -256,13 +269,9 @@ def _enlarged(logit: Array, shape: tuple[int, int]) -> Mask:
     box = Mask.of(largest_part(logit > 0)).box.grown(2, logit.shape)
     fine = cv2.resize(logit[box.window], None, fx=LOGIT_STRIDE, fy=LOGIT_STRIDE)
     x, y = box.x * LOGIT_STRIDE, box.y * LOGIT_STRIDE
-    pixels = largest_part(fine[: shape[0] - y, : shape[1] - x] > 0).view(np.uint8)
-    outlines, tree = cv2.findContours(pixels, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    pixels = largest_part(fine[: shape[0] - y, : shape[1] - x] > 0)
     least = 0.01 * np.count_nonzero(pixels)
-    for outline, (*_, parent) in zip(outlines, tree[0] if outlines else (), strict=True):
-        if parent >= 0 and cv2.contourArea(outline) < least:
-            cv2.fillPoly(pixels, [outline], 1)
-    return Mask.of(pixels, x, y)
+    return Mask.of(filled(pixels, lambda hole: cv2.contourArea(hole) < least), x, y)
 
 
 def _lab_at(image: Image, embedding: Embedding) -> Array:

@@ -1,4 +1,10 @@
-"""Segment Anything's ViT-B on a CPU: loading it, embedding a photo once, and answering prompts."""
+"""Segment Anything's ViT-B on a CPU: loading it, embedding a photo once, and answering prompts.
+
+References
+----------
+.. [1] Kirillov, A. et al. (2023). Segment Anything. arXiv:2304.02643. Second hand, from the README
+   of its code.
+"""
 
 import hashlib
 import os

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.vision.masks import Mask, masks_of
+from drysim.vision.masks import Mask, filled, masks_of
 
 _NECK = 0.8
 """Two lobes are two pieces if the neck between is narrower than this share of the smaller."""
@@ -22,7 +22,7 @@ def separate(foreground: Array, min_area: float) -> list[Mask]:
 
 
 def _split(blob: Mask) -> list[Mask]:
-    depth = _depth(_without_round_holes(np.pad(blob.pixels, 1).view(np.uint8)))[1:-1, 1:-1]
+    depth = _depth(filled(np.pad(blob.pixels, 1), _is_round))[1:-1, 1:-1]
     deepest = float(depth.max())
     # Lower a level from the top. A lobe's core is what stands above its own neck level.
     cores: list[Mask] = []
@@ -62,13 +62,6 @@ def _depth(pixels: Array) -> Array:
     return cv2.distanceTransform(pixels, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
-def _without_round_holes(pixels: Array) -> Array:
-    """Fill round holes, as in apple rings. A gap between touching pieces has hollow sides."""
-    outlines, tree = cv2.findContours(pixels, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    filled = pixels.copy()
-    for outline, (*_, parent) in zip(outlines, tree[0], strict=True):
-        if parent >= 0 and cv2.contourArea(outline) > 0.9 * cv2.contourArea(
-            cv2.convexHull(outline)
-        ):
-            cv2.fillPoly(filled, [outline], 1)
-    return filled
+def _is_round(hole: Array) -> bool:
+    """As in an apple ring. A gap between touching pieces has hollow sides."""
+    return cv2.contourArea(hole) > 0.9 * cv2.contourArea(cv2.convexHull(hole))

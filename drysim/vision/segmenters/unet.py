@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from drysim.vision.masks import Image, Mask, rescaled, shrunk
+from drysim.vision.masks import Image, Mask, check_image, rescaled, shrunk
 from drysim.vision.segmenters.base import PieceFilter, without_crumbs
 from drysim.vision.segmenters.splitting import separate
 from drysim.vision.segmenters.unet_model import UNet
@@ -19,6 +19,7 @@ class UNetSegmenter:
     pieces: PieceFilter = field(default_factory=PieceFilter)
 
     def __call__(self, image: Image) -> list[Mask]:
+        check_image(image)
         small = shrunk(image, self.network.size)
         with torch.inference_mode(), mixed_precision():
             logits = self.network(torch.from_numpy(np.ascontiguousarray(small))[None])[0].numpy()

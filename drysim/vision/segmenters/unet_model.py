@@ -1,4 +1,14 @@
-"""The peel paper's three networks, and the one file in which a trained one is kept."""
+"""The peel paper's three networks, and the one file in which a trained one is kept.
+
+References
+----------
+.. [1] "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM and Multimodal
+   Feature Fusion".
+.. [2] Ronneberger, O., Fischer, P. and Brox, T. (2015). U-Net: Convolutional networks for
+   biomedical image segmentation. arXiv:1505.04597. Second hand, from reference lists on GitHub.
+.. [3] Very Deep Convolutional Networks for Large-Scale Image Recognition. arXiv:1409.1556. Second
+   hand, from timm.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -7,13 +17,15 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from drysim.errors import InputError, suggest
+from drysim.checks import check_choice, check_integer
+from drysim.errors import InputError
+from drysim.training_loop import load_weights, weights_of
 from drysim.vision.weights import UNET_FILE, read_weights, weights_file
 
 VARIANTS = ("vgg16", "vgg16-untrained", "plain")
 VGG_WEIGHTS = "timm/vgg16.tv_in1k"
 STRIDE = 16
-SIZES = range(64, 2049)
+_IMAGENET_MEAN, _IMAGENET_SD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 _WIDTHS = (64, 128, 256, 512, 512)
 _DECODER_WIDTHS = (128, 64, 32, 16)
 
@@ -27,11 +39,8 @@ class UNet(nn.Module):
 
     def __init__(self, variant: str, size: int) -> None:
         super().__init__()
-        if variant not in VARIANTS:
-            raise InputError(f"There is no network '{variant}'. {suggest(variant, VARIANTS)}")
-        if size not in SIZES:
-            raise InputError(f"The size must be from {SIZES[0]} to {SIZES[-1]} pixels, not {size}.")
-        self.variant, self.size = variant, size
+        self.variant = variant = check_choice("network", variant, VARIANTS)
+        self.size = check_integer("The size in pixels", size, 64, 2048)
         self.features = _plain_encoder() if variant == "plain" else _vgg_encoder()
         below = (_WIDTHS[-1], *_DECODER_WIDTHS[:-1])
         self.decoder = nn.ModuleList(
@@ -54,12 +63,8 @@ class UNet(nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         """Logits of "piece" (batch, rows, columns) from RGB (batch, rows, columns, 3), 0 to 255."""
         rows, columns = images.shape[1:3]
-        x = (images / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
-            [0.229, 0.224, 0.225]
-        )
-        x = functional.pad(
-            x.permute(0, 3, 1, 2), (0, -columns % STRIDE, 0, -rows % STRIDE), "replicate"
-        )
+        x = ((images / 255 - _IMAGENET_MEAN) / _IMAGENET_SD).permute(0, 3, 1, 2)
+        x = functional.pad(x, (0, -columns % STRIDE, 0, -rows % STRIDE), "replicate")
         x, skips = x.contiguous(memory_format=torch.channels_last), []
         for layer in self.features:
             if isinstance(layer, nn.MaxPool2d):
@@ -93,16 +98,14 @@ def _vgg_encoder() -> nn.Sequential:
 
 
 def save_unet(network: UNet, path: Path, training: dict[str, Any]) -> None:
-    arrays = {name: value.contiguous().numpy() for name, value in network.state_dict().items()}
     about = {"variant": network.variant, "size": network.size, "training": training}
-    UNET_FILE.write(path, about, arrays)
+    UNET_FILE.write(path, about, weights_of(network))
 
 
 def load_unet(path: Path) -> UNet:
     about, arrays = UNET_FILE.read(path)
     try:
-        network = UNet(about["variant"], about["size"])
-        network.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+        load_weights(network := UNet(about["variant"], about["size"]), arrays)
     except (KeyError, RuntimeError):
         raise UNET_FILE.damaged(path) from None
     return network.eval()

@@ -11,7 +11,7 @@ def browning():
     """Makes an experiment of first-order browning, with no use of the simulated lab.
 
     Delta E is 30 (1 - exp(-k t)), where k is 1 / 4 h at 60 C and has an activation energy of
-    80 kJ/mol. Each piece has its own pace, and its own uneven time stamps.
+    80 kJ/mol. Each piece has its own rate, and its own uneven time stamps.
     """
 
     def make(temperatures=(50, 60, 70), batches=4, frames=14, scatter=0.15, seed=0):
@@ -19,9 +19,11 @@ def browning():
         for celsius in temperatures:
             for index in range(2 * batches):
                 kelvin = celsius + 273.15
-                pace = rate(kelvin) * np.exp(rng.normal(0, scatter))
+                multiplier = rate(kelvin) * np.exp(rng.normal(0, scatter))
                 time = np.r_[0, np.sort(rng.uniform(0, 6 * 3600, frames - 2)), 6 * 3600]
-                lab = rng.normal([75, 2, 25], 2) + np.outer(1 - np.exp(-pace * time), [-20, 10, 20])
+                lab = rng.normal([75, 2, 25], 2) + np.outer(
+                    1 - np.exp(-multiplier * time), [-20, 10, 20]
+                )
                 lab += rng.normal(0, 0.1, lab.shape)
                 colours = pd.DataFrame(lab, columns=["L_mean", "a_mean", "b_mean"])
                 change = np.linalg.norm(lab - lab[0], axis=1)

@@ -63,7 +63,7 @@ def test_in_a_solved_dryer_it_is_the_models_forecast_for_the_worst_zone(peel_lab
     balances = dried(Schedule.constant(45, hours=8, humidity_percent=20), load, dryer)
     # The planner knows a zone's mean speed, where the lab has that at the piece's own point.
     speed = dryer.network.speed[load.mass.ravel() > 0]
-    unnamed = piece.assign(condition=("piece", ["new"]), local_speed=("piece", speed))
+    unnamed = piece.assign({"condition": ("piece", ["new"]), "local_speed": ("piece", speed)})
     row = model.outlook(unnamed, end_min=balances.dry_at.max() / 60).iloc[0]
     for cautious, column in ((False, "delta_e_at_end"), (True, "delta_e_at_end_high")):
         limit = colour_limit(model, 20, cautious=cautious)

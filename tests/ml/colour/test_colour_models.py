@@ -19,8 +19,8 @@ QUICK = ("default", "prior", "mean", "nearest", "tabular:epochs=20", "lstm:epoch
 
 
 def errors(model, experiment, trial):
-    questions = TASK.trials(experiment)[trial]
-    return model.answer(experiment, questions.moments)["delta_e"] - questions.truth[:, 0]
+    samples = TASK.trials(experiment)[trial]
+    return model.answer(experiment, samples.queries)["delta_e"] - samples.truth[:, 0]
 
 
 def rmse(*arguments):
@@ -28,7 +28,7 @@ def rmse(*arguments):
 
 
 def changed(experiment, change, names=FEATURES):
-    return experiment.assign(**{name: change(experiment.data[name]) for name in names})
+    return experiment.assign({name: change(experiment.data[name]) for name in names})
 
 
 @pytest.fixture(scope="module")
@@ -56,9 +56,9 @@ def test_the_default_sharpens_and_its_bands_cover_each_output(browning, browning
     assert rmse(browning_model, fresh, LATE) < after < before / 3
     widths = {}
     for trial in (FIRST, REST, THIRD):
-        questions = TASK.trials(fresh)[trial]
-        answers = browning_model.answer(fresh, questions.moments)
-        for name, truth in zip(("delta_e", *"Lab"), questions.truth.T, strict=True):
+        samples = TASK.trials(fresh)[trial]
+        answers = browning_model.answer(fresh, samples.queries)
+        for name, truth in zip(("delta_e", *"Lab"), samples.truth.T, strict=True):
             covered = (answers[f"{name}_low"] <= truth) & (truth <= answers[f"{name}_high"])
             assert 0.75 < covered.mean() <= 0.99
         widths[trial] = (answers["delta_e_high"] - answers["delta_e_low"]).mean()
@@ -69,7 +69,7 @@ def test_the_default_learns_that_darker_pieces_have_less_far_to_go(browning):
     def to_one_end(experiment):
         light = experiment.data["L_mean"]
         first = light.isel(frame=0)
-        return experiment.assign(L_mean=first + (light - first) * (first - 65) / 10)
+        return experiment.assign({"L_mean": first + (light - first) * (first - 65) / 10})
 
     known, fresh = (to_one_end(browning(scatter=0.02, seed=seed)) for seed in (0, 1))
     default, blind = (ml.train("colour", known, m) for m in ("default", "default:looks=false"))
@@ -87,13 +87,13 @@ def test_each_unseen_condition_gets_a_network_from_those_like_it(browning):
     held = np.char.endswith(known["batch"], "0")
     spoilt = changed(known, lambda v: v.where(known.data["temperature"] > 330, 2 * v), ["L_mean"])
     asked = browning((75, 35), 1)
-    moments = TASK.trials(asked)[FIRST].moments
-    hot = asked["temperature"][moments.piece] > 330
+    queries = TASK.trials(asked)[FIRST].queries
+    hot = asked["temperature"][queries.piece] > 330
 
     def answers(experiment, aim):
         model = TASK.make("tabular-similar:epochs=10")
         model.fit(experiment.take(~held), experiment.take(held), Context(aim=aim))
-        return model.predict(asked, moments)
+        return model.predict(asked, queries)
 
     same = np.isclose(answers(known, asked.conditions), answers(spoilt, asked.conditions))
     assert same[hot].all() and not same[~hot].any()
@@ -102,15 +102,15 @@ def test_each_unseen_condition_gets_a_network_from_those_like_it(browning):
 
 @pytest.mark.parametrize("until", [-1, 0, 250])
 def test_no_model_reads_a_later_frame_or_their_number(cookies, cookie_models, until):
-    moments = ml.Moments.of(np.tile([0, 100, 400, 700.0], (len(cookies), 1)), until)
+    queries = ml.Moments.of(np.tile([0, 100, 400, 700.0], (len(cookies), 1)), until)
     for model in cookie_models.values():
         whole = with_pictures(cookies, model.pictures)
         past = whole.data["frame_time"] <= until
         other = changed(whole, lambda values, past=past: values.where(past, 1.5 * values + 3))
-        expected = model.answer(whole, moments)
+        expected = model.answer(whole, queries)
         assert np.isfinite(expected.select_dtypes(float)).all(axis=None)
         for experiment in (other, whole.until(until), whole.until(until + 100)):
-            pd.testing.assert_frame_equal(model.answer(experiment, moments), expected, atol=1e-6)
+            pd.testing.assert_frame_equal(model.answer(experiment, queries), expected, atol=1e-6)
 
 
 def test_a_piece_is_answered_alike_alone_and_from_a_file(cookies, cookie_models, tmp_path):

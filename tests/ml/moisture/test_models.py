@@ -34,10 +34,10 @@ def models(lab):
 
 
 def test_physics_and_photos_each_lower_the_error_on_new_batches(models, new):
-    moments, errors = ml.Moments.of(new["weighing_time"]), {}
+    queries, errors = ml.Moments.of(new["weighing_time"]), {}
     for name, model in models.items():
         errors[name] = np.abs(
-            model.values(new, moments)[:, 0] - new["moisture_ratio"].ravel()
+            model.values(new, queries)[:, 0] - new["moisture_ratio"].ravel()
         ).mean()
     assert errors["default"] < errors["prior"] < errors["page"]
     assert errors["default"] < errors["paper"] < 0.12
@@ -46,19 +46,22 @@ def test_physics_and_photos_each_lower_the_error_on_new_batches(models, new):
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_a_prediction_reads_nothing_later_and_no_weighing(models, new, name):
     now = 3 * 3600
-    moments = ml.Moments.of(np.tile([now - 900.0, now, now + 7200], (len(new), 1)), now)
+    queries = ml.Moments.of(np.tile([now - 900.0, now, now + 7200], (len(new), 1)), now)
     random, later = np.random.default_rng(0), new.data["frame_time"] > now
     scrambled = new.assign(
-        **{
-            key: new.data[key].where(~later, random.uniform(1, 99, later.shape)) for key in FEATURES
-        },
-        moisture_ratio=new.data["moisture_ratio"] * 0,
-        ready_time=new.data["ready_time"] * 0,
+        {
+            **{
+                key: new.data[key].where(~later, random.uniform(1, 99, later.shape))
+                for key in FEATURES
+            },
+            "moisture_ratio": new.data["moisture_ratio"] * 0,
+            "ready_time": new.data["ready_time"] * 0,
+        }
     )
-    expected = models[name].answer(new, moments)
+    expected = models[name].answer(new, queries)
     for changed in (scrambled, new.until(now).blind()):
-        pd.testing.assert_frame_equal(models[name].answer(changed, moments), expected, atol=1e-6)
-    assert not models[name].answer(new.until(now - 3600), moments).equals(expected)
+        pd.testing.assert_frame_equal(models[name].answer(changed, queries), expected, atol=1e-6)
+    assert not models[name].answer(new.until(now - 3600), queries).equals(expected)
 
 
 def test_the_forecast_reaches_the_target_when_the_weighings_do(models, new):
@@ -75,12 +78,12 @@ def test_the_forecast_reaches_the_target_when_the_weighings_do(models, new):
 
 
 def test_inputs_outside_training_are_flagged_and_answered_within_bounds(models, new):
-    odd = new.assign(L_mean=new.data["L_mean"] * 50, thickness=new.data["thickness"] * 2)
+    odd = new.assign({"L_mean": new.data["L_mean"] * 50, "thickness": new.data["thickness"] * 2})
     result = models["default"].predict(odd)
     assert result.table["outside"].str.contains("L_mean.*thickness").all()
     assert result.table["moisture_ratio"].between(0, 1).all()
     assert "outside the range" in result.notes[-1]
-    late = new.assign(frame_time=new.data["frame_time"] + 3600)
+    late = new.assign({"frame_time": new.data["frame_time"] + 3600})
     assert models["default"].outlook(late)["outside"].str.contains("first photo").all()
 
 

@@ -11,8 +11,8 @@ TIMES = np.arange(0, 8.1) * 3600
 
 
 def page(time, celsius):
-    pace = np.exp(-38e3 / 8.314462618 * (1 / (celsius + 273.15) - 1 / 323.15))
-    return np.exp(-((pace * time / 9000) ** 1.2))
+    multiplier = np.exp(-38e3 / 8.314462618 * (1 / (celsius + 273.15) - 1 / 323.15))
+    return np.exp(-((multiplier * time / 9000) ** 1.2))
 
 
 def exact(*temperatures, pieces=1):
@@ -57,7 +57,7 @@ def test_with_few_pieces_the_default_is_its_prior():
 def test_a_correction_that_learns_only_noise_is_dropped():
     noisy = exact(40, 45, 50, 55, 60, 65, pieces=4)
     noise = np.random.default_rng(0).normal(0, 0.02, noisy["moisture_ratio"].shape)
-    noisy = noisy.assign(moisture_ratio=noisy.data["moisture_ratio"] + noise)
+    noisy = noisy.assign({"moisture_ratio": noisy.data["moisture_ratio"] + noise})
     assert ml.train("moisture", noisy, "default:epochs=3,epoch_samples=600").trust == 0
 
 
@@ -72,7 +72,7 @@ def test_the_batch_prior_gives_back_a_batch_of_the_thin_layer_product(peel_lab):
         )
         curves = dryer.simulate(load, schedule).data["moisture_ratio"].interp(time=TIMES)
         ratios.append(curves.sel(tray=own.data["tray"], zone=own.data["zone"]).values.T)
-    lab = lab.assign(moisture_ratio=(("piece", "weighing"), np.vstack(ratios)))
+    lab = lab.assign({"moisture_ratio": (("piece", "weighing"), np.vstack(ratios))})
     errors = [
         ml.train("moisture", lab, f"prior:air={air}").about["held_out_mae"]
         for air in ("batch", "set")

@@ -35,7 +35,7 @@ def lab(cookie_lab):
 def models(lab):
     with pytest.MonkeyPatch.context() as patch:
         # On so few cookies the correction may go untrusted, and would then go untested.
-        patch.setattr(fitting, "_trust", lambda *_: 0.9)
+        patch.setattr(fitting, "_blending_weight", lambda *_: 0.9)
         return {n: ml.train("readiness", lab, spec, inner_folds=2) for n, spec in SPECS.items()}
 
 
@@ -43,21 +43,23 @@ def models(lab):
 def test_a_prediction_reads_nothing_later_and_no_ready_time(models, lab, name):
     model, now = models[name], 160
     lab = with_pictures(lab, model.pictures)
-    moments = ml.Moments.of(np.tile([0.0, 45, 150, now, 200], (len(lab), 1)))
-    moments = ml.Moments(moments.piece, moments.time, np.minimum(moments.time, now))
+    queries = ml.Moments.of(np.tile([0.0, 45, 150, now, 200], (len(lab), 1)))
+    queries = ml.Moments(queries.piece, queries.time, np.minimum(queries.time, now))
     random, later = np.random.default_rng(0), lab.data["frame_time"] > now
     scrambled = lab.assign(
-        **{
-            key: values.where(~later, random.integers(1, 99, values.shape).astype(values.dtype))
-            for key, values in lab.data[[*FEATURES, model.pictures.variable]].items()
-        },
-        frame_time=lab.data["frame_time"] + 7 * later,
-        ready_time=lab.data["ready_time"] * 0,
+        {
+            **{
+                key: values.where(~later, random.integers(1, 99, values.shape).astype(values.dtype))
+                for key, values in lab.data[[*FEATURES, model.pictures.variable]].items()
+            },
+            "frame_time": lab.data["frame_time"] + 7 * later,
+            "ready_time": lab.data["ready_time"] * 0,
+        }
     )
-    expected = model.answer(lab, moments)
+    expected = model.answer(lab, queries)
     assert expected["time_to_ready_s"].nunique() > len(lab)
     for changed in (scrambled, lab.until(now).blind()):
-        pd.testing.assert_frame_equal(model.answer(changed, moments), expected, atol=1e-3)
+        pd.testing.assert_frame_equal(model.answer(changed, queries), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", SPECS)
@@ -77,7 +79,7 @@ def test_a_saved_model_gives_the_same_outlook_with_any_number_of_frames(
 
 def test_the_papers_model_learns_the_stage_from_the_pictures(models, lab):
     asked = before_ready(lab)
-    error = np.abs(models["paper"].answer(lab, asked.moments)["time_to_ready_s"] - asked.truth)
+    error = np.abs(models["paper"].answer(lab, asked.queries)["time_to_ready_s"] - asked.truth)
     assert error.mean() < 0.7 * np.abs(asked.truth - np.median(asked.truth)).mean()
 
 

@@ -27,14 +27,14 @@ def new(exponential_lab):
 
 def scored(model, experiment, ask=before_ready):
     asked = ask(experiment)
-    said = model.answer(experiment, asked.moments)
+    said = model.answer(experiment, asked.queries)
     covered = (said["time_to_ready_s_low"] <= asked.truth) & (
         asked.truth <= said["time_to_ready_s_high"]
     )
     return np.abs(said["time_to_ready_s"] - asked.truth).mean(), covered.mean()
 
 
-def test_the_shape_of_the_shrinkage_tells_the_pace(models, new):
+def test_the_shape_of_the_shrinkage_tells_the_rate(models, new):
     error, coverage = scored(models["known"], new)
     assert error < 0.6 * scored(models["clock"], new)[0]
     assert 0.83 < coverage < 0.97
@@ -49,7 +49,7 @@ def test_with_the_start_unknown_it_reads_series_cut_at_random(models, new):
 
 
 def test_with_the_start_unknown_the_clocks_origin_does_not_matter(models, new):
-    moved = new.assign(frame_time=new.data["frame_time"] + 777)
+    moved = new.assign({"frame_time": new.data["frame_time"] + 777})
     tables = [
         models["unknown"].predict(each).table.filter(like="time_to_ready") for each in (new, moved)
     ]
@@ -71,7 +71,7 @@ def test_ready_comes_at_about_the_right_time_and_stays(models, new, name):
 
 def test_a_series_that_begins_long_after_ready_is_soon_called_ready(models, new):
     hot = new.select(condition="343.15")
-    late = hot.assign(**{key: hot.data[key].shift(frame=-20) for key in ("area_px", "L_mean")})
+    late = hot.assign({key: hot.data[key].shift(frame=-20) for key in ("area_px", "L_mean")})
     assert models["unknown"].outlook(late.until(600))["ready"].mean() > 0.9
 
 
@@ -102,7 +102,7 @@ def test_with_too_little_to_learn_from_it_is_its_prior(exponential_lab, lack):
 def test_the_course_of_a_straight_line_is_exact_at_uneven_times(exponential_lab):
     lab = exponential_lab(1)
     time = np.sort(np.random.default_rng(0).uniform(0, 900, lab["frame_time"].shape))
-    lab = lab.assign(frame_time=(("piece", "frame"), time))
+    lab = lab.assign({"frame_time": (("piece", "frame"), time)})
     found = courses(lab, lambda *cell: 2 * time[cell][:, None], *np.array([[0], [4], [20]]))
     begin, end = 2 * time[0, [4, 20]]
     along = np.array([0, 1, 3, 5, 7, 8]) / 8

@@ -1,4 +1,4 @@
-"""The questions, the baselines and the prior."""
+"""The samples, the baselines and the prior."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from drysim.ml.readiness.samples import after_ready, before_ready, cut_at_random
 
 
 def with_ready(experiment, times):
-    return experiment.assign(ready_time=("piece", np.array(times, dtype=float)))
+    return experiment.assign({"ready_time": ("piece", np.array(times, dtype=float))})
 
 
 def ready_times(model, experiment):
@@ -19,11 +19,11 @@ def ready_times(model, experiment):
 def test_the_window_is_the_papers_120_s_or_the_same_share_of_a_longer_process(exponential_lab):
     lab = with_ready(exponential_lab(3, interval=10), [300, 2700, np.nan])
     asked = in_window(lab)
-    assert asked.truth[asked.moments.piece == 0].tolist() == list(range(120, 0, -10))
-    assert asked.truth[asked.moments.piece == 1].max() == 600
-    assert np.bincount(before_ready(lab).moments.piece).tolist() == [30, 270]
+    assert asked.truth[asked.queries.piece == 0].tolist() == list(range(120, 0, -10))
+    assert asked.truth[asked.queries.piece == 1].max() == 600
+    assert np.bincount(before_ready(lab).queries.piece).tolist() == [30, 270]
     assert not after_ready(lab).truth.any()
-    assert after_ready(lab).moments.time.min() == 300
+    assert after_ready(lab).queries.time.min() == 300
 
 
 def test_a_cut_series_keeps_each_frames_look_and_answer_but_not_its_clock(exponential_lab):
