@@ -49,7 +49,7 @@ def activation_energy(
 ) -> Arrhenius:
     """Regress the logarithm of a rate constant or diffusivity on 1 / T.
 
-    Where a temperature is replicated, the interval is the textbook one. Otherwise a few points say
+    Where every temperature is replicated, the interval is the textbook one. Otherwise a few points say
     too little about the spread between runs, and their scatter is pooled with an assumed 8 %.
 
     Parameters
@@ -119,10 +119,12 @@ def arrhenius_plots(curves: Sequence[Curve], shape: str, faces: int) -> Iterator
     # In heated room air, the relative humidity falls as the temperature rises.
     for conditions, group in _series(usable) or _series(usable, "humidity"):
         known, found = "thickness" in group[0].conditions, []
+        # One way to the start for all: the two ways differ by more than temperatures do.
+        own = np.mean([curve.start_bias > 0 for curve in group if curve.free_start] or 0) > 0.5
         for curve in group:
             # With L = 1 m, the diffusivity is D / L^2.
             length = diffusion_length(curve.mean_conditions.get("thickness", faces), shape, faces)
-            found.append(fit_diffusivity(Data.of_curves([curve]), length, shape).series)
+            found.append(fit_diffusivity(Data.of_curves([curve]), length, shape, bool(own)).series)
         temperatures, rates = _temperatures(group), np.array([one.value for one in found])
         line = activation_energy(temperatures, rates)
         if line.method != _REPLICATES and (other := _from_drying_times(group)):
@@ -135,6 +137,7 @@ def arrhenius_plots(curves: Sequence[Curve], shape: str, faces: int) -> Iterator
 def _from_drying_times(curves: Sequence[Curve]) -> Arrhenius | None:
     """The line through the times to one ratio, which holds whatever the curves' common shape."""
     lowest = max(max(curve.fitted_ratio.min() for curve in curves), 0)
+    curves = [replace(curve, start_bias=0) for curve in curves]  # They share it, so it cancels.
     fits = [rank(Data.of_curves([curve]), ["page", "newton"]).recommended for curve in curves]
     times = np.array([astuple(fit.time_to(min(lowest + 1, 1.9) / 2)) for fit in fits if fit])
     if len(times) < len(curves) or not np.all((times > 0) & np.isfinite(times)):

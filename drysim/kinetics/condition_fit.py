@@ -241,9 +241,9 @@ def _pilot(design: Design, assumed: Mapping[str, str]) -> ConditionFit:
     return _fit_jointly(design, simple, assumed, _ASSUMED)
 
 
-def refit(fit: ConditionFit, model: Model) -> ConditionFit:
-    """Another model, fitted to the same curves with the same effects assumed."""
-    return _best(_pilot(fit._design, fit.assumed), [model])
+def refit(fit: ConditionFit, curves: Sequence[Curve], model: Model) -> ConditionFit:
+    """Another model, with the same effects assumed."""
+    return _best(_pilot(Design(curves), fit.assumed), [model])
 
 
 def _best(pilot: ConditionFit, models: Iterable[Model]) -> ConditionFit:

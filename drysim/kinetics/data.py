@@ -129,6 +129,11 @@ class Data:
             values[rows] = factor * (values[rows] + offset) - offset
         return values
 
+    def as_ratios(self, starts: Mapping[int, float], factor: float = 1.0) -> "Data":
+        """With the late starts taken as known, at `factor` times these values."""
+        values = self.scaled(self.values, {i: 1 / (factor * start) for i, start in starts.items()})
+        return replace(self, values=values, late={})
+
     def residuals(self, ratio: Array) -> Array:
         return self.values - self.scaled(ratio, self.starts(ratio))
 
@@ -143,5 +148,5 @@ class Data:
                 jacobian[rows] = start * jacobian[rows] - np.outer(column, slopes[-1])
         late = (by_start, np.mean(slopes, axis=0)) if slopes else None
         shared = ratio if self.normalised else None
-        bias = max((each.bias for each in self.late.values()), default=0.0)
+        bias = float(np.mean([each.bias for each in self.late.values()] or 0))
         return Linearised(jacobian, self.residuals(ratio), self.samples, shared, late, bias)

@@ -14,13 +14,14 @@ from drysim.errors import InputError
 from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.data import Data
 from drysim.kinetics.fitted_model import Fit
-from drysim.kinetics.fitting import fit_data
+from drysim.kinetics.fitting import fit_data, rank
 from drysim.kinetics.model import Model
 from drysim.kinetics.uncertainty import Estimate, log_interval
 from drysim.physics.rate_law import check_condition
 
 _TERMS = 36
 _SHORT_TIME = 0.002  # Below this Fourier number the series needs more terms than the expansion.
+_AS_GOOD = 2.0  # In AICc.
 _LOWEST_LOGGED_RATIO = 0.01  # Below it the logarithm is mostly weighing noise.
 
 
@@ -97,18 +98,39 @@ class Diffusivity:
     fit: Fit
 
 
-def fit_diffusivity(data: Data, length: float, shape: str) -> Diffusivity:
-    """From time [s], and the `diffusion_length` [m]."""
-    # The series is taken to hold from time 0, so its start has no bias from the shape.
-    data = replace(data.thinned, late={i: replace(s, bias=0) for i, s in data.late.items()})
-    fit = fit_data(data, series_model(shape))
-    variance = fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2
-    series = log_interval(fit.parameters["k"] * length**2, variance)
-    ratio = data.scaled(data.values, {index: 1 / start for index, start in fit._starts.items()})
+def rival_starts(
+    data: Data, shape: str, free_equilibrium: bool = False
+) -> tuple[Fit | None, Fit | None]:
+    """For late starts: the empirical fit, and the series' if it does about as well."""
+    best = rank(data, ["page", "newton"], free_equilibrium).recommended
+    series = rank(data, [series_model(shape)], free_equilibrium).recommended
+    return best, None if best and series and series.aicc > best.aicc + _AS_GOOD else series
+
+
+def fit_diffusivity(
+    data: Data, length: float, shape: str, own_start: bool | None = None
+) -> Diffusivity:
+    """From time [s], and the `diffusion_length` [m].
+
+    `own_start` says whether the series fits late starts itself; by default, if it fits well.
+    """
+    data, model = data.thinned, series_model(shape)
+    empirical, series = rival_starts(data, shape) if data.late else (None, None)
+    if empirical and not (series if own_start is None else own_start):
+        # A series that misfits would bend a free start to hide it, and D with it.
+        fit, moved = (fit_data(data.as_ratios(empirical._starts, x), model) for x in (1, 1.01))
+        by_start = math.log(moved.parameters["k"] / fit.parameters["k"]) / 0.01
+        variance = by_start**2 * empirical.uncertainty.covariance[-1, -1]
+    else:  # The series is taken to hold from time 0, so its start has no bias.
+        unbiased = {index: replace(late, bias=0) for index, late in data.late.items()}
+        fit, variance = fit_data(replace(data, late=unbiased), model), 0.0
+    variance += fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2
+    found = log_interval(fit.parameters["k"] * length**2, variance)
+    ratio = fit.data.as_ratios(fit._starts).values
     logged, slope = ratio > _LOWEST_LOGGED_RATIO, math.nan
     if len(set(data.time[logged])) > 1:
         slope = np.polyfit(data.time[logged], np.log(ratio[logged]), 1)[0]
-    return Diffusivity(series, float(-slope * length**2 / _roots(shape)[0] ** 2), fit)
+    return Diffusivity(found, float(-slope * length**2 / _roots(shape)[0] ** 2), fit)
 
 
 def effective_diffusivity(

@@ -14,7 +14,7 @@ from drysim.kinetics.diffusion import diffusion_length, series_model
 from drysim.kinetics.fitting import FitError
 from drysim.kinetics.material import Material
 from drysim.kinetics.sections import Diffusion, Piece, Rate
-from drysim.kinetics.uncertainty import Estimate, log_interval, spanning
+from drysim.kinetics.uncertainty import Z95, Estimate, log_interval, spanning
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import wet_basis
 from drysim.physics.rate_law import CONDITIONS
@@ -67,12 +67,22 @@ def _initial_moisture(
     return _constant(Piece, "initial_moisture_wb", Estimate(*wet_basis(dry)), basis)
 
 
-def _diffusion(across: ConditionFit, piece: Piece) -> dict[str, Any]:
-    try:
-        fit = refit(across, series_model(piece.shape))
+def _diffusion(
+    across: ConditionFit, curves: Sequence[Curve], piece: Piece, starts: Sequence[Estimate]
+) -> dict[str, Any]:
+    def with_known_starts(factor: float) -> ConditionFit:
+        late = {index: factor for index, curve in enumerate(curves) if curve.free_start}
+        known = [replace(curve, free_start=False) for curve in with_starts(curves, late)]
+        return refit(across, known, series_model(piece.shape))
+
+    try:  # The starts are those of the material's curve, and pass their error on.
+        fit = with_known_starts(1.0)
+        moved = with_known_starts(max(s.high / s.value for s in starts)) if starts else fit
     except FitError:
         return {}
-    rate = log_interval(fit.scaled[0], fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2)
+    shift = np.log(moved.scaled[0] / moved.time_scale * fit.time_scale / fit.scaled[0])
+    variance = fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2 + (shift / Z95) ** 2
+    rate = log_interval(fit.scaled[0], variance)
     area = diffusion_length(1e-3 * piece.thickness_mm.value, piece.shape, piece.faces) ** 2
     diffusivity = _constant(Diffusion, "diffusivity_m2_s", rate, "fitted", fit.time_scale / area)
     diffusivity["source"] = _source(fit)
@@ -141,7 +151,7 @@ def material_from(
         "test_air": air,
         "piece": checked_piece,
         "rate": {condition.effect_key: _effect(fit, key) for key, condition in CONDITIONS.items()},
-        "diffusion": _diffusion(fit, checked_piece),
+        "diffusion": _diffusion(fit, curves, checked_piece, starts),
         "valid_range": valid,
         **({"isotherm": isotherm} if isotherm else {}),
     }

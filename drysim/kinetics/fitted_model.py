@@ -265,14 +265,16 @@ class Fit:
         if check_choice("kind of band", kind, ("prediction", "confidence")) == "prediction":
             # Block means scatter less than the rows behind them.
             within_blocks = max(self.rmse**2 - np.mean(self._linearised.residuals**2), 0)
-            variance *= 1 + self.uncertainty.replicates
+            # A weighing is on the scale of the fitted start, which errs together with the curve.
+            offset = max((late.offset for late in self.data.late.values()), default=0)
+            variance = (1 + self.uncertainty.replicates) * self._variance(time, ratio + offset)
             start = min(self._starts.values(), default=1)
             variance += (self.uncertainty.scatter + within_blocks) / start**2
         return ratio - Z95 * np.sqrt(variance), ratio + Z95 * np.sqrt(variance)
 
-    def _variance(self, time: ArrayLike, by_start: float = 0.0) -> Array:
+    def _variance(self, time: ArrayLike, by_start: float | Array = 0.0) -> Array:
         gradient = self.model._jacobian(np.ravel(time) / self.time_scale, self.scaled)
-        gradient = np.column_stack([gradient, np.full(len(gradient), by_start)])
+        gradient = np.column_stack([gradient, np.full(len(gradient), np.ravel(by_start))])
         variance = np.einsum("ij,jk,ik->i", gradient, self.uncertainty.covariance, gradient)
         return np.maximum(variance, 0).reshape(np.shape(time))
 

@@ -62,7 +62,7 @@ def _least_squares(model: Model, data: Data, scale: float) -> Array | None:
         return best_parameters(model, time, data.values)
     optima = []
     for factor in _TRIED_STARTS:
-        ratio = data.scaled(data.values, {i: 1 / (factor * s.least) for i, s in data.late.items()})
+        ratio = data.as_ratios({i: late.least for i, late in data.late.items()}, factor).values
         if (values := best_parameters(model, time, ratio)) is not None:
             optima.append(descend(lambda x: data.residuals(model(time, x)), values, 1e-13, 50))
     return min(optima, key=lambda optimum: optimum[1])[0] if optima else None

@@ -9,8 +9,7 @@ import numpy as np
 from drysim.errors import InputError
 from drysim.kinetics.curves import Curve, with_starts
 from drysim.kinetics.data import Data
-from drysim.kinetics.diffusion import series_model
-from drysim.kinetics.fitting import PAGE_MARGIN, rank
+from drysim.kinetics.diffusion import rival_starts
 from drysim.physics.moisture import dry_basis, moisture_ratio
 
 _BELOW_DRY = -0.05  # A ratio may dip this far below zero by weighing noise alone.
@@ -18,17 +17,15 @@ _BELOW_DRY = -0.05  # A ratio may dip this far below zero by weighing noise alon
 
 def _from_fitted_start(curve: Curve) -> Curve:
     """A curve that is divided by its first weighing, as a ratio to its value at time 0."""
-    data = Data.of_curves([curve])
-    best = rank(data, ["page", "newton"], curve.is_mass_ratio).recommended
+    best, series = rival_starts(Data.of_curves([curve]), "slab", curve.is_mass_ratio)
     if best is None:
         raise InputError(
             "it has no weighing at time 0, and the others do not determine one. Add it, or give "
             "the dry mass and the initial moisture."
         )
     # Diffusion loses water as the root of time at first, which late weighings may not rule out.
-    for rival in rank(data, [series_model("slab")], curve.is_mass_ratio).fits:
-        if rival.usable and not rival.aicc > best.aicc + PAGE_MARGIN:
-            curve = replace(curve, start_bias=abs(np.log(rival._starts[0] / best._starts[0])))
+    if series:
+        curve = replace(curve, start_bias=abs(np.log(series._starts[0] / best._starts[0])))
     note = f"{curve.name}: nothing was weighed at time 0, so the start is extrapolated."
     return replace(with_starts([curve], best._starts)[0], notes=(*curve.notes, note))
 

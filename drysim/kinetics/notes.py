@@ -59,7 +59,7 @@ def _start(treatment: Treatment, fit: Fit) -> list[str]:
     ends = np.array([start.value, start.low, start.high, first]) + floor / (1 - floor)
     value, low, high = ends[:3] / ends[3]
     return [
-        f"fitted with {fit.model.name}, the start is {value:.3g} ({low:.3g} to {high:.3g}) times "
+        f"fitted with {fit.model.name}, the start is {value:.2f} ({low:.2f} to {high:.2f}) times "
         f"the first {what}. Intervals count its error."
     ]
 

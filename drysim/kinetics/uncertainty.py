@@ -124,9 +124,9 @@ def between_runs(
 
 
 def are_replicated(conditions: Array) -> bool:
-    """Whether any two runs, the rows, agree in all conditions, in units of their least change."""
+    """Whether each run, a row of conditions in units of their least change, has a replicate."""
     alike = (np.abs(conditions[:, None] - conditions) < 0.4).all(axis=2)
-    return bool(alike.sum() > len(conditions))
+    return bool(alike.sum(axis=1).min() > 1)
 
 
 def _mixture_variance(weights: Array, variances: Array, freedom: int) -> float:

@@ -93,6 +93,19 @@ def test_the_series_fits_its_own_start():
     assert study.treatments[0].diffusivity.series.value == pytest.approx(DIFFUSIVITY, rel=1e-6)
     moisture = study.products[0].material.piece.initial_moisture_wb
     assert moisture.basis == "fitted" and moisture.low < 0.8 < moisture.high
+    diffusivity = study.products[0].material.diffusion.diffusivity_m2_s
+    assert diffusivity.low < DIFFUSIVITY < diffusivity.high
+
+
+def test_a_series_that_misfits_does_not_bend_the_start():
+    whole, late = (
+        kinetics.analyse([as_curve(page(time, 1.3, 7200), time)], models=["page"])
+        for time in (TIME, TIME[1:])
+    )
+    found = late.treatments[0].diffusivity.series.value
+    assert found == pytest.approx(whole.treatments[0].diffusivity.series.value, rel=1e-4)
+    found = late.products[0].material.diffusivity(333.15)
+    assert found == pytest.approx(whole.products[0].material.diffusivity(333.15), rel=1e-4)
 
 
 def test_too_few_weighings_for_a_start_are_refused():

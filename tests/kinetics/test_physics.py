@@ -52,7 +52,7 @@ def test_a_slab_drying_from_one_face_needs_four_times_the_diffusivity():
 def test_activation_energy_of_replicates_matches_linear_regression():
     from scipy.stats import linregress, t
 
-    kelvin, rates = np.array([313.0, 323, 343, 343]), np.array([2.1, 3.2, 5.7, 6.3]) * 1e-10
+    kelvin, rates = np.array([313.0, 313, 343, 343]), np.array([2.1, 2.4, 5.7, 6.3]) * 1e-10
     line, found = (
         linregress(-1 / (R * kelvin), np.log(rates)),
         kinetics.activation_energy(kelvin, rates),
