@@ -18,4 +18,5 @@ from .errors import DrysimError as DrysimError
 from .errors import InputError as InputError
 from .errors import KeptWarning as KeptWarning
 from .errors import OutputError as OutputError
+from .io.tables import TableSource as TableSource
 from .version import __version__ as __version__

@@ -25,8 +25,8 @@ from drysim.chamber.file import CaseLike, source_files
 from drysim.chamber.grid import check_level
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder
-from drysim.kinetics.columns import TEMPERATURE_UNITS
-from drysim.measurements.headers import AIR_TEMPERATURES, LENGTH_UNITS, SPEED_UNITS, chosen_unit
+from drysim.io.tables import QUANTITIES
+from drysim.io.tables.source import as_list
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.progress import Progress, Step, silent
 from drysim.version import __version__
@@ -54,7 +54,7 @@ def import_results(
     temperature_c: float | None = None,
     mesh: str | None = None,
     fill: bool = False,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> Run:
     """Lay an OpenFOAM case, a mesh file or tables of points over `chamber`, and write a run folder.
@@ -72,19 +72,9 @@ def import_results(
     if len(origin_mm) != 3 or not np.isfinite(origin_mm).all():
         raise InputError("--origin-mm takes three numbers: x, y and z.")
     frame = Frame(
-        chosen_unit(length_unit, LENGTH_UNITS, "--length-unit"),
-        TEMPERATURE_UNITS.get(
-            chosen_unit(temperature_unit, TEMPERATURE_UNITS, "--temperature-unit") or ""
-        ),
-        chosen_unit(speed_unit, SPEED_UNITS, "--speed-unit"),
-        axes,
-        tuple(np.divide(origin_mm, 1000)),
+        length_unit, temperature_unit, speed_unit, axes, tuple(np.divide(origin_mm, 1000))
     )
-    paths = [
-        Path(p).expanduser() for p in ([source] if isinstance(source, str | PathLike) else source)
-    ]
-    if not paths:
-        raise InputError("Name a case, a mesh file or a table to import.")
+    paths = [Path(path).expanduser() for path in as_list(source)]
     folder = check_folder(out, KIND, [*paths, *source_files(chamber)])
 
     progress(Step("Reading"))
@@ -130,7 +120,7 @@ def import_results(
     return Run(folder)
 
 
-def _read(path: Path, named: Names, encoding: str) -> list[Points]:
+def _read(path: Path, named: Names, encoding: str | None) -> list[Points]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if case := find_case(path):
@@ -155,7 +145,11 @@ def _gathered(
                 else f"{points.source} has temperatures of its own. Leave out --temperature-c."
             )
         values[:, 0] = points.temperature if temperature_c is None else temperature_c + ZERO_CELSIUS
-        if not AIR_TEMPERATURES[0] <= np.nanmean(values[:, 0]) <= AIR_TEMPERATURES[1]:
+        if (
+            not QUANTITIES["temperature"].low
+            <= np.nanmean(values[:, 0])
+            <= QUANTITIES["temperature"].high
+        ):
             raise InputError(f"--temperature-c {temperature_c:g} is no dryer's air.")
         if points.speed is not None:
             values[:, 1] = points.speed

@@ -14,6 +14,7 @@ from drysim.chamber.zones import zone_at, zone_count
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder, write_json
 from drysim.io.stored_json import known
+from drysim.io.tables.source import as_list, paths_of
 from drysim.measurements import Series, read_measurements
 from drysim.measurements import quantities as q
 from drysim.measurements.series import Files
@@ -49,7 +50,7 @@ def compare(
     from_min: float | None = None,
     to_min: float | None = None,
     temperature_unit: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> Comparison:
     """Set readings from the empty, warmed-up dryer beside `run`. With `out`, write a report there.
 
@@ -57,7 +58,8 @@ def compare(
     its second half.
     """
     run = run if isinstance(run, Run) else Run(run)
-    files = [measurements] if isinstance(measurements, str | PathLike) else measurements
+    measurements = as_list(measurements)
+    files = paths_of(measurements)
     folder = None if out is None else check_folder(out, KIND, files)
     read = read_measurements(
         measurements, run.geometry, temperature_unit=temperature_unit, encoding=encoding

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from drysim.cli import batch, calibrate, cfd, doctor, fit, ml, regions, sweep, synth, vision, watch
+from drysim.cli.table_options import command_with
 from drysim.errors import DrysimError, InputError
 from drysim.version import __version__
 
@@ -85,5 +86,8 @@ def main() -> None:
             app(prog_name="drysim")
     except (DrysimError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        if options := getattr(error, "options", None):
+            command = command_with(sys.argv[1:], options)
+            print(f"This reads it; check that its options are true:\n  {command}", file=sys.stderr)
         bad_path = FileExistsError | FileNotFoundError | NotADirectoryError | PermissionError
         sys.exit(2 if isinstance(error, InputError | bad_path) else 1)

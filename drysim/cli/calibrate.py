@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from drysim.cli import table_options as table
 from drysim.cli.batch import BatchArgument, OutOption, SolveOption
-from drysim.cli.cfd import EncodingOption, TemperatureUnitOption
+from drysim.cli.cfd import TemperatureUnitOption
 from drysim.cli.output import JsonOption, print_json, print_table
 from drysim.cli.progress_display import live_progress
 
@@ -31,11 +32,20 @@ def calibrate(
         float, typer.Option(help="The standard deviation of a thermometer's offset.")
     ] = 0.3,
     temperature_unit: TemperatureUnitOption = None,
-    encoding: EncodingOption = "utf-8-sig",
+    sheets: table.Sheets = None,
+    cell_range: table.CellRange = None,
+    header_row: table.HeaderRow = None,
+    headers: table.Headers = None,
+    units: table.Units = None,
+    ignore: table.Ignore = None,
+    encoding: table.Encoding = None,
     solve_flow: SolveOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit wall loss, heat transfer and drying rate to a measured batch."""
+    """Fit wall loss, heat transfer and drying rate to a measured batch.
+
+    The options of layout, such as --range, apply to the first file of data.
+    """
     from drysim import batch
     from drysim.batch.calibration.constants import FILE_NAME
     from drysim.batch.file import BatchFile
@@ -49,7 +59,7 @@ def calibrate(
     with live_progress() as progress:
         fit = batch.calibrate(
             described.simulate(solve_flow=solve_flow, progress=progress),
-            measurements,
+            [table.laid_out(measurements[0], locals()), *measurements[1:]],
             start=start,
             skip_min=skip_min,
             probe_accuracy_k=probe_accuracy_k,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from drysim.cli import table_options as table
 from drysim.cli.output import JsonOption, print_json, print_table
 from drysim.cli.progress_display import live_progress, resumable_progress
 
@@ -20,7 +21,6 @@ RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder."
 MeshOption = Annotated[str, typer.Option(metavar="LEVEL", help="coarse, standard or fine.")]
 RanksOption = Annotated[int, typer.Option(help="MPI processes.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Solve even if unchanged.")]
-EncodingOption = Annotated[str, typer.Option(help="Of text tables, such as cp1252 or utf-16.")]
 TemperatureUnitOption = Annotated[
     str | None, typer.Option(metavar="c|f|k", help="Of temperatures that state none.")
 ]
@@ -162,17 +162,26 @@ def compare(
     ] = None,
     to_min: Annotated[float | None, typer.Option(help="Average logs up to this minute.")] = None,
     temperature_unit: TemperatureUnitOption = None,
-    encoding: EncodingOption = "utf-8-sig",
+    sheets: table.Sheets = None,
+    cell_range: table.CellRange = None,
+    header_row: table.HeaderRow = None,
+    headers: table.Headers = None,
+    units: table.Units = None,
+    ignore: table.Ignore = None,
+    encoding: table.Encoding = None,
     report: Annotated[bool, typer.Option(help="Write the plot and report, or only print.")] = True,
     as_json: JsonOption = False,
 ) -> None:
-    """Set measured temperatures and speeds beside a run's."""
+    """Set measured temperatures and speeds beside a run's.
+
+    The options of layout, such as --range, apply to the first file.
+    """
     from drysim import cfd
     from drysim.report.cfd import probe_text as text
 
     found = cfd.compare(
         folder,
-        files,
+        [table.laid_out(files[0], locals()), *files[1:]],
         (out or Path(f"{folder.resolve()}-comparison")) if report else None,
         from_min=from_min,
         to_min=to_min,
@@ -226,7 +235,7 @@ def import_results(
     fill: Annotated[
         bool, typer.Option("--fill", help="Give air that the file leaves out the nearest values.")
     ] = False,
-    encoding: EncodingOption = "utf-8-sig",
+    encoding: table.Encoding = None,
     as_json: JsonOption = False,
 ) -> None:
     """Turn another program's results into a run: fields, regions and a report."""

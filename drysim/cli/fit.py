@@ -2,12 +2,24 @@
 
 import sys
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from drysim.cli.output import JsonOption, print_json, print_table
+from drysim.cli.table_options import (
+    CellRange,
+    Encoding,
+    HeaderRow,
+    Headers,
+    Ignore,
+    Sheets,
+    Units,
+    laid_out,
+    option,
+)
 from drysim.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,52 +44,69 @@ _SCREEN = {
 }
 
 
-def _option(text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
-
-
 def _given(text: str) -> Any:
-    return _option(text, "NUMBER|HEADER")
+    return option(text, "NUMBER|COLUMN")
 
 
 def fit(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="CSV, TSV or Excel files.", show_default=False)
+        list[Path] | None, typer.Argument(help="CSV, TSV, Excel or .ods files.", show_default=False)
     ] = None,
-    out: Annotated[Path | None, _option("Folder of results [default: NAME-fit].", "DIR")] = None,
+    out: Annotated[Path | None, option("Folder of results [default: NAME-fit].", "DIR")] = None,
     save: Annotated[bool, typer.Option(help="Write the folder, or only print.")] = True,
     as_json: JsonOption = False,
     name: Annotated[
-        str | None, _option("The material's name [default: the file's].", "TEXT")
+        str | None, option("The material's name [default: the file's].", "TEXT")
     ] = None,
     model: Annotated[
-        list[str] | None, _option("Fit only this model; repeat for more.", "NAME")
+        list[str] | None, option("Fit only this model; repeat for more.", "NAME")
     ] = None,
-    target_moisture_wb: Annotated[float | None, _option("Target, as a fraction.", "0..1")] = None,
+    target_moisture_wb: Annotated[float | None, option("Target, as a fraction.", "0..1")] = None,
     target_water_activity: Annotated[
-        float | None, _option("Target; needs --isotherm.", "0..1")
+        float | None, option("Target; needs --isotherm.", "0..1")
     ] = None,
-    target_ratio: Annotated[float | None, _option("Target M / M0 [default: 0.1].", "0..1")] = None,
+    target_ratio: Annotated[float | None, option("Target M / M0 [default: 0.1].", "0..1")] = None,
     isotherm: Annotated[
-        Path | None, _option("Table of water activity and moisture.", "FILE")
+        Path | None, option("Table of water activity and moisture.", "FILE")
     ] = None,
-    time: Annotated[str | None, _option("Column of time.", "HEADER")] = None,
-    time_unit: Annotated[str | None, _option("If its header has none.", "s|min|h|d")] = None,
+    activity: Annotated[str | None, option("Its water activity or humidity.", "COLUMN")] = None,
+    moisture: Annotated[
+        list[str] | None, option("Its moisture, on no stated branch.", "COLUMN")
+    ] = None,
+    adsorption: Annotated[list[str] | None, option("Its moisture on wetting.", "COLUMN")] = None,
+    desorption: Annotated[list[str] | None, option("Its moisture on drying.", "COLUMN")] = None,
+    isotherm_unit: Annotated[
+        str | None, option("Of that moisture: db, wb, '% db' or '% wb'.", "UNIT")
+    ] = None,
+    isotherm_range: Annotated[str | None, option("Read only these cells of it.", "B3:F40")] = None,
+    time: Annotated[str | None, option("Column of time.", "COLUMN")] = None,
+    time_unit: Annotated[str | None, option("If its header has none.", "s|min|h|d")] = None,
     values: Annotated[
-        list[str] | None, _option("Column of mass or moisture; repeat for more.", "HEADER")
+        list[str] | None, option("Column of mass or moisture; repeat for more.", "COLUMN")
     ] = None,
-    basis: Annotated[str | None, _option("What the values are.", "mass|db|wb|ratio")] = None,
-    sample: Annotated[str | None, _option("Column that names each sample.", "HEADER")] = None,
+    basis: Annotated[str | None, option("What the values are.", "mass|loss|db|wb|ratio")] = None,
+    sample: Annotated[str | None, option("Column that names each sample.", "COLUMN")] = None,
     replicate: Annotated[
-        str | None, _option("Column that tells replicates apart.", "HEADER")
+        str | None, option("Column that tells replicates apart.", "COLUMN")
     ] = None,
-    product: Annotated[str | None, _option("Column that names the product.", "HEADER")] = None,
-    sheet: Annotated[
-        list[str] | None, _option("Read only this sheet; repeat for more.", "NAME")
-    ] = None,
-    encoding: Annotated[str, _option("Of a text file that is not UTF-8.", "NAME")] = "utf-8-sig",
+    product: Annotated[str | None, option("Column that names the product.", "COLUMN")] = None,
+    start: Annotated[str | None, option("When drying began, on the table's clock.", "TIME")] = None,
+    from_min: Annotated[float | None, option("Keep weighings from this minute.", "NUMBER")] = None,
+    to_min: Annotated[float | None, option("Keep weighings up to this minute.", "NUMBER")] = None,
+    sheets: Sheets = None,
+    cell_range: CellRange = None,
+    header_row: HeaderRow = None,
+    no_header: Annotated[bool, typer.Option("--no-header", help="As --header-row 0.")] = False,
+    time_across: Annotated[
+        bool, typer.Option("--time-across", help="Times run along the top row.")
+    ] = False,
+    headers: Headers = None,
+    units: Units = None,
+    ignore: Ignore = None,
+    encoding: Encoding = None,
     tare_g: Annotated[str | None, _given("Mass of the dish, to take off each weighing.")] = None,
     dry_mass_g: Annotated[str | None, _given("Bone-dry mass, without the dish.")] = None,
+    initial_mass_g: Annotated[str | None, _given("Mass at time 0, without the dish.")] = None,
     initial_moisture_wb: Annotated[str | None, _given("As a fraction: 80 % is 0.8.")] = None,
     initial_moisture_db: Annotated[str | None, _given("In kg of water per kg dry.")] = None,
     equilibrium_moisture_db: Annotated[
@@ -87,12 +116,17 @@ def fit(
     speed_m_s: Annotated[str | None, _given("Air speed.")] = None,
     humidity_pct: Annotated[str | None, _given("Relative humidity.")] = None,
     thickness_mm: Annotated[str | None, _given("Whole thickness or diameter of a piece.")] = None,
-    shape: Annotated[str, _option("Of a piece [default: slab].", "slab|cylinder|sphere")] = "slab",
-    faces: Annotated[int, _option("A slab's faces that dry [default: 2].", "1|2")] = 2,
-    density_kg_m3: Annotated[float | None, _option("Of a fresh piece.", "NUMBER")] = None,
-    bulk_density_kg_m3: Annotated[float | None, _option("Of a fresh bed.", "NUMBER")] = None,
+    shape: Annotated[str, option("Of a piece [default: slab].", "slab|cylinder|sphere")] = "slab",
+    faces: Annotated[int, option("A slab's faces that dry [default: 2].", "1|2")] = 2,
+    density_kg_m3: Annotated[float | None, option("Of a fresh piece.", "NUMBER")] = None,
+    bulk_density_kg_m3: Annotated[float | None, option("Of a fresh bed.", "NUMBER")] = None,
 ) -> None:
-    """Fit drying models to weighings; write the tables, figures and material."""
+    """Fit drying models to weighings; write the tables, figures and material.
+
+    A COLUMN is a header, a number from 1 or a letter. The options of layout apply to the weighings
+    or, if there are none, to the isotherm.
+    """
+    given = locals() | {"header_row": 0 if no_header else header_row}
     if not (sources := files or ([isotherm] if isotherm else [])):
         raise InputError("Name a file of weighings, as in: drysim fit weighings.xlsx")
     folder = out or Path(f"{sources[0].stem}-fit")
@@ -104,20 +138,22 @@ def fit(
     from drysim import kinetics
     from drysim.report.kinetics.tables import study_json, study_tables
 
-    curves = []
-    if files:
-        curves = kinetics.read_curves(
-            files, time=time, time_unit=time_unit, values=values or (), basis=basis,
-            sample=sample, replicate=replicate, product=product, sheets=sheet or (),
-            encoding=encoding, tare_g=tare_g, dry_mass_g=dry_mass_g,
-            initial_moisture_wb=initial_moisture_wb, initial_moisture_db=initial_moisture_db,
-            equilibrium_moisture_db=equilibrium_moisture_db, temperature_c=temperature_c,
-            speed_m_s=speed_m_s, humidity_pct=humidity_pct, thickness_mm=thickness_mm,
-        )  # fmt: skip
+    def read(reader: Any, source: Any) -> Any:
+        """With each option that the reader has as a keyword, but for those of layout."""
+        names = signature(reader).parameters.keys() & given.keys() - {"headers", "units"}
+        return reader(source, **{name: given[name] for name in names})
+
+    curves = read(kinetics.read_curves, [laid_out(file, given) for file in files]) if files else []
+    sorption = []
+    if isotherm:
+        layout = ({} if files else given) | (
+            {"cell_range": isotherm_range} if isotherm_range else {}
+        )
+        sorption = read(kinetics.read_isotherms, laid_out(isotherm, layout))
     study = kinetics.analyse(
         curves, name=name or sources[0].stem, models=model, shape=shape, faces=faces,
         density_kg_m3=density_kg_m3, bulk_density_kg_m3=bulk_density_kg_m3,
-        sorption=kinetics.read_isotherms(isotherm, encoding) if isotherm else (),
+        sorption=sorption,
         target_moisture_wb=target_moisture_wb, target_water_activity=target_water_activity,
         target_ratio=target_ratio,
     )  # fmt: skip

@@ -9,6 +9,7 @@ import typer
 
 from drysim.cli.output import JsonOption, print_json, print_notes, print_table
 from drysim.cli.progress_display import live_progress
+from drysim.cli.table_options import Encoding
 from drysim.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Measure pieces in photos or video of a tray.")
@@ -56,7 +57,7 @@ def measure(
     weights: WeightsOption = None,
     interval_s: Annotated[float | None, _option("The real time between frames.")] = None,
     times: Annotated[Path | None, _option("A table of file names and times.")] = None,
-    encoding: Annotated[str, _option("Of that table, if it is not UTF-8.")] = "utf-8-sig",
+    encoding: Encoding = None,
     every_s: Annotated[float | None, _option("Measure only one frame in this time.")] = None,
     max_frames: Annotated[int | None, _option("Stop after this many frames.")] = None,
     mm_per_px: Annotated[float | None, _option("The scale, for sizes in mm.")] = None,

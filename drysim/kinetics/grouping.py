@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from drysim.io.tables.headers import conditions_in_name, without_conditions
 from drysim.kinetics.curves import Curve, Treatment
 from drysim.physics.rate_law import CONDITIONS
 
 _NUMBERED = re.compile(r"(.*?)[\s_#-]*(?:(?<![a-z])(?:replicate|rep|r))?[\s_#.-]*(\d+)\)?", re.I)
-_CONDITION_IN_NAME = re.compile(
-    r"[\s_,(]*\d[\d.,-]*[\s_]*(?:°?\s?c|mm|m/s|%?\s?rh)(?![a-z])\)?", re.I
-)
+_STRETCHES = 20
 _MERE_COUNTERS = {"", "s", "run", "sample", "tray", "trial", "test", "batch", "exp", "experiment"}
 
 
@@ -22,12 +21,18 @@ def same_conditions(one: Curve, other: Curve) -> bool:
     if one.mean_conditions.keys() != other.mean_conditions.keys() or one.changing != other.changing:
         return False
     for name, mean in one.mean_conditions.items():
-        pair = np.array([[mean], [other.mean_conditions[name]]])
-        if name in one.changing:
-            times = np.linspace(0, min(one.time[-1], other.time[-1]), 50)
+        pair = np.array([[mean] * _STRETCHES, [other.mean_conditions[name]] * _STRETCHES])
+        if np.ndim(one.conditions[name]) or np.ndim(other.conditions[name]):
+            times = np.linspace(0, min(one.time[-1], other.time[-1]), 10 * _STRETCHES)
             pair = np.array([np.interp(times, c.time, c.condition(name)) for c in (one, other)])
-        gap = np.abs(np.diff(CONDITIONS[name].term(pair), axis=0)).mean()
-        if gap > 0.4 * CONDITIONS[name].least_change:
+        # A short stage of a schedule counts too, but a controller's ripple does not.
+        gaps = np.abs(np.diff(CONDITIONS[name].term(pair), axis=0).reshape(_STRETCHES, -1).mean(1))
+        overall = (
+            gaps.mean()
+            if name in one.changing
+            else abs(np.diff(CONDITIONS[name].term(pair.mean(1)))[0])
+        )
+        if max(overall / 0.4, gaps.max() / 1.5) > CONDITIONS[name].least_change:
             return False
     return True
 
@@ -59,14 +64,19 @@ def _replicate_sets(curves: list[Curve]) -> list[tuple[str, list[Curve]]]:
     stems: dict[str, list[tuple[Curve, int | None]]] = defaultdict(list)
     for curve in curves:
         stem = curve.name if curve.replicate_of is None else curve.replicate_of
-        if curve.conditions:
-            stem = _CONDITION_IN_NAME.sub("", stem).strip(" _,")
+        named, own = conditions_in_name(stem), curve.mean_conditions
+        if own and all(
+            abs(own.get(key, 0) / value - 1) < 0.005 for key, value in named.items() if value
+        ):
+            stem = re.sub(r"\(\W*\)", "", without_conditions(stem)).strip(" _,")
         match = _NUMBERED.fullmatch(stem) if curve.replicate_of is None else None
         stems[match[1] if match else stem].append((curve, int(match[2]) if match else None))
     sets = []
     for stem, members in stems.items():
         numbers = sorted(number for _, number in members if number is not None)
-        counted = stem.casefold() in _MERE_COUNTERS and bool(curves[0].conditions)
+        # Where a column gives the treatment or conditions, numbers only count the samples.
+        rest = stem.removeprefix(curves[0].product).strip().casefold()
+        counted = rest in _MERE_COUNTERS and bool(curves[0].conditions or curves[0].product)
         if not numbers or (
             len(numbers) == len(members) and (counted or max(np.diff(numbers), default=1) == 1)
         ):

@@ -26,6 +26,7 @@ class Sorption:
     temperature: float | None = None
     branch: str = ""
     """'adsorption' or 'desorption', if the table says which."""
+    notes: tuple[str, ...] = ()
 
 
 def fit_isotherm(

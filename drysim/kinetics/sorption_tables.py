@@ -1,57 +1,165 @@
 """Isotherms from a lab's table of equilibria."""
 
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from drysim.arrays import Array
 from drysim.errors import InputError
-from drysim.io.tables import Column, Sheet, read_sheets
-from drysim.kinetics import columns
+from drysim.io.tables import Column, Sheet, fill_down, read_sheets, words
+from drysim.io.tables.headers import conditions_in_name, read_header
+from drysim.io.tables.refusals import advised
+from drysim.io.tables.source import ColumnName, Source, with_layout
 from drysim.kinetics.sorption import Sorption, fit_isotherm
-from drysim.kinetics.timeline import fill_down
 from drysim.physics.moisture import dry_basis
 
+_BRANCHES = {"desorption": "desorption", "des": "desorption", "drying": "desorption"}
+_BRANCHES |= dict.fromkeys(("adsorption", "absorption", "ads", "wetting"), "adsorption")
+_MOISTURES = ("db", "wb", "equilibrium_db", "moisture")
+Columns = ColumnName | Sequence[ColumnName] | None
 
-def _equilibria(sheet: Sheet) -> tuple[Array, Array, Array | None]:
-    def said(column: Column) -> set[str]:
-        return set(column.words)
 
-    activities = [
-        c
-        for c in sheet.columns
-        if said(c) & {"aw", "activity", "rh", "erh", "humidity"} or c.words == ("a", "w")
-    ]
-    moistures = [c for c in sheet.columns if columns.moisture_basis(c)]
-    if len(activities) != 1 or len(moistures) != 1:
-        raise InputError(
-            f"{sheet.source}: an isotherm needs one column 'water_activity' and one column "
-            f"'moisture_db' or 'moisture_wb'. {sheet.listing}"
+def read_isotherms(
+    path: Source,
+    encoding: str | None = None,
+    *,
+    activity: ColumnName | None = None,
+    moisture: Columns = None,
+    adsorption: Columns = None,
+    desorption: Columns = None,
+    isotherm_unit: str | None = None,
+) -> list[Sorption]:
+    """Read a table of equilibrium moisture, and fit an isotherm to each temperature and branch.
+
+    A column is named by its header, its number from 1 or its letter. The branch may be named in a
+    header or in a column of text. A sweep that rises in activity and then falls has both.
+
+    Parameters
+    ----------
+    path : str, path, pandas.DataFrame or TableSource
+        The table. A `drysim.TableSource` also gives its range, header row and units.
+    encoding : str, optional
+        Of a text file that is not in UTF-8, UTF-16 or Windows-1252.
+    activity : str or int, optional
+        The column of water activity or relative humidity.
+    moisture, adsorption, desorption : str, int or sequence of them, optional
+        The columns of moisture: with no stated branch, or on that branch.
+    isotherm_unit : {"db", "wb", "% db", "% wb"}, optional
+        The basis and unit of the moisture, where its header does not state them.
+
+    Returns
+    -------
+    list of Sorption
+        One for each temperature and branch. A material takes the desorption branch.
+
+    Raises
+    ------
+    InputError
+        If the columns or the basis are unclear, or no isotherm fits.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"RH (%)": [20, 40, 60, 80], "Desorption": [6, 9.8, 14.7, 24]})
+    >>> (found,) = read_isotherms(table, isotherm_unit="% db")
+    >>> found.branch, round(float(found.best.moisture(0.5)), 2)
+    ('desorption', 0.12)
+    """
+    return advised(_read_isotherms, **locals())
+
+
+def _read_isotherms(
+    path: Source, encoding: str | None, isotherm_unit: str | None, units: Any = None, **roles: Any
+) -> list[Sorption]:
+    if isotherm_unit and read_header(f"({isotherm_unit})").quantity not in ("db", "wb"):
+        raise InputError(f"--isotherm-unit '{isotherm_unit}' should be db, wb, '% db' or '% wb'.")
+    sheets = read_sheets(with_layout(path, units=units), encoding, is_log=True, roles=roles)
+    sheets = [sheet for sheet in sheets if sheet.holding("activity", "humidity")] or sheets[:1]
+    return [found for sheet in sheets for found in _sheet_isotherms(sheet, isotherm_unit or "")]
+
+
+def _branch(text: str) -> str:
+    return next((_BRANCHES[word] for word in words(text) if word in _BRANCHES), "")
+
+
+def _moisture_db(column: Column, unit: str) -> np.ndarray:
+    if not column.meaning.said & {"db", "wb"}:
+        if not unit:
+            guess = "% db" if np.nanmax(column.numbers) > 1.5 else "db"
+            problem = "has no basis. Give --isotherm-unit: db, wb, '% db' or '% wb'."
+            column.ask(problem, isotherm_unit=guess)
+        column = Column(
+            f"{column.header} ({unit})", column.cells, column.rows, column.position, column.grid
         )
-    activity = columns.fraction(activities[0], activities[0].numbers())
-    moisture = moistures[0].numbers() * (moistures[0].unit(columns.PERCENT) or 1)
-    if columns.moisture_basis(moistures[0]) == "wb":
-        moisture = np.asarray(dry_basis(columns.fraction(moistures[0], moistures[0].numbers())))
-    if (wrong := (moisture < 0) | (moisture > 5)).any():
-        moistures[0].refuse(
-            np.argmax(wrong), "is out of range. If it is percent, add % to the header."
+    return (
+        column.si("equilibrium_db") if "db" in column.meaning.said else dry_basis(column.si("wb"))
+    )
+
+
+def _sheet_isotherms(sheet: Sheet, unit: str) -> Iterator[Sorption]:
+    numbers = [column for column in sheet.columns if column.kind == "number"]
+    activities = sheet.holding("activity") or sheet.holding("humidity")
+    activities = [column for column in activities if column.role] or activities
+    moistures = [c for c in numbers if c.role not in ("", "activity")] or [
+        c for c in numbers if c not in activities and c.quantity != "derived"
+        and (c.quantity in _MOISTURES or c.meaning.said & {*_BRANCHES, "sorption", "equilibrium"})
+    ]  # fmt: skip
+    if not moistures or len(activities) not in (1, len(moistures)):
+        first = (activities or numbers or sheet.columns)[0]
+        rest = moistures or [c for c in numbers if c is not first and not c.quantity]
+        raise sheet.error(
+            ": an isotherm needs a column 'water_activity', and one such as 'moisture_db'. Name "
+            "them with --activity, and --moisture, --adsorption or --desorption.",
+            activity=first.name, moisture=[column.name for column in rest],
+        )  # fmt: skip
+    heat = sheet.find("temperature")
+    texts = [c for c in sheet.columns if c.kind == "text" and any(map(_branch, c.sample))]
+    both = any(_branch(column.header) == "desorption" for column in moistures)
+    parts = []
+    for index, column in enumerate(moistures):
+        activity = activities[index % len(activities)]
+        named = conditions_in_name(f"{column.group} {column.header}") or conditions_in_name(
+            sheet.title or sheet.name
         )
-    heat = next((c for c in sheet.columns if columns.role(c) == "temperature"), None)
-    temperature = fill_down(columns.in_si("temperature", heat, named=False)) if heat else None
-    return activity, moisture, temperature
-
-
-def read_isotherms(path: str | Path, encoding: str = "utf-8-sig") -> list[Sorption]:
-    """Fit a table of water activity and moisture, for each of its temperatures."""
-    found = []
-    for sheet in read_sheets(path, encoding):
-        activity, moisture, temperatures = _equilibria(sheet)
-        measured = ~np.isnan(activity + moisture)
-        named = columns.conditions_in_name(sheet.name).get("temperature")
-        for level in [named] if temperatures is None else np.unique(temperatures).tolist():
-            rows = measured if temperatures is None else measured & (temperatures == level)
+        branch = _BRANCHES.get(column.role) or _branch(
+            f"{column.header} {column.group} {sheet.title} {sheet.name}"
+        )
+        part = {
+            "activity": activity.si("activity"),
+            "moisture": _moisture_db(column, unit),
+            "temperature": named.get("temperature", 0.0),
+            "branch": branch or "adsorption" * (both and "sorption" in column.words),
+            "name": " ".join(c for c in column.meaning.extra - {*_BRANCHES, "sorption"})
+            * (len(moistures) > 1),
+        }
+        if heat:
+            part["temperature"] = np.resize(fill_down(heat[0].si("temperature")), len(column.cells))
+        if texts:
+            part["branch"] = [_branch(str(label)) or "adsorption" for label in texts[0].labels]
+        parts.append(pd.DataFrame(part).dropna())
+    products = [c for c in sheet.holding("product") if len(c.labels.categories) > 1]
+    table = pd.concat(parts)
+    if products or table["name"].nunique() > 1:
+        advice = "Keep one, with --moisture or --isotherm-range."
+        raise sheet.error(
+            f" has isotherms of several products. {advice}", moisture=[moistures[0].name]
+        )
+    for (kelvin, branch), rows in table.groupby(["temperature", "branch"]):
+        steps, top = np.diff(rows["activity"]), int(np.argmax(rows["activity"]))
+        is_sweep = (
+            not branch and 2 < top < len(rows) - 3 and steps[:top].min() > 0 >= steps[top:].max()
+        )
+        for name, own in (
+            {"adsorption": rows[: top + 1], "desorption": rows[top:]}
+            if is_sweep
+            else {branch: rows}
+        ).items():
             try:
-                found.append(fit_isotherm(activity[rows], moisture[rows], temperature=level))
+                found = fit_isotherm(
+                    own["activity"].values, own["moisture"].values, temperature=kelvin or None
+                )
             except InputError as error:
-                raise InputError(f"{sheet.source}: {error}") from None
-    return found
+                raise sheet.error(f": {error}") from None
+            yield replace(found, branch=name, notes=tuple(sheet.notes(heat)))

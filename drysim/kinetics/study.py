@@ -296,7 +296,7 @@ def analyse(
     analysis = _Analysis(
         distinct_models(models) if models else None, piece, shape, faces, sorption,
         target_moisture_wb, target_water_activity, target_ratio,
-        [note for curve in curves for note in curve.notes],
+        [note for curve in curves for note in curve.notes] + [n for s in sorption for n in s.notes],
     )  # fmt: skip
     treatments = group_curves([analysis.with_sorption(curve) for curve in curves])
     results = [analysis.treatment(treatment) for treatment in treatments]

@@ -12,12 +12,18 @@ from drysim.chamber.shapes import in_mm
 from drysim.chamber.zones import sample_height, zone_at
 from drysim.errors import InputError
 from drysim.io.tables import Column, Sheet, words
-from drysim.measurements.headers import LENGTH_UNITS, coordinate
-from drysim.measurements.quantities import DESCRIBING_WORDS, PRODUCT_WORDS
+from drysim.io.tables.headers import coordinate, read_header
+from drysim.io.tables.spelling import word_set
+from drysim.measurements.quantities import PRODUCT_WORDS
 
 MAX_PLACES = 10_000
 _NAME_WORDS = {"probe", "name", "sensor", "channel", "point", "id", "label", "location", "position"}
 _FILLER = {"no", "nr", "number", "id"}
+# Words of a header that say what was measured, and not where.
+_DESCRIBING = PRODUCT_WORDS | word_set(
+    "temperature speed air t v u deg degrees rh relative humidity mass net gross probe sensor "
+    "mean measured reading value in at smp"
+)
 _MEASURES = {"measures", "quantity", "kind", "type", "what", "medium"}
 
 
@@ -61,7 +67,8 @@ def place_in(text: str, known: Mapping[tuple[str, ...], Place]) -> Place:
     in_product = bool({*said} & PRODUCT_WORDS)
     spans = ((i, j) for i in range(len(said)) for j in range(i + 1, len(said) + 1))
     for start, end in sorted(spans, key=lambda span: span[0] - span[1]):
-        if said[start:end] in known and {*said[:start], *said[end:]} <= DESCRIBING_WORDS:
+        rest = " ".join(said[:start] + said[end:])
+        if said[start:end] in known and read_header(f"({rest})").said <= _DESCRIBING:
             place = known[said[start:end]]
             return replace(place, in_product=place.in_product or in_product)
     phrase = " ".join(said)
@@ -119,7 +126,7 @@ class Layout:
     def _values(self, key: str) -> np.ndarray:
         column = self.columns[key]
         if key in ("name", "measures"):
-            values = np.asarray(column.labels(), dtype=object)
+            values = np.asarray(column.labels, dtype=object)
             return values if key == "name" else np.where(column.cells == "", np.array(None), values)
         if key in ("tray", "zone"):
             numbers = pd.Series(_numbers(column, key))
@@ -128,11 +135,9 @@ class Layout:
                 numbers.ffill() if key == "tray" and "name" not in self.columns else numbers
             ).values
         axis = coordinate(re.sub(r"(?i)^height", "y", column.header))
-        if not (axis and axis[1]):
-            raise InputError(
-                f"{column.source}: column '{column.header}' has no unit. Add one, as in '{key}_mm'."
-            )
-        return column.numbers() * LENGTH_UNITS[axis[1]]
+        if not (unit := (axis and axis[1]) or column.unit("length")):
+            column.ask(f"has no unit. Add one, as in '{key}_mm'.", units={column.name: "mm"})
+        return unit.to_si(column.numbers)
 
     def _place(self, row: dict, index: int) -> Place:
         tray, zone = (int(row[key]) if key in row else None for key in ("tray", "zone"))
@@ -172,7 +177,7 @@ def _numbers(column: Column, what: str) -> np.ndarray:
     """Whole numbers, which may follow a word, as in `Tray 3`."""
     codes, cells = pd.factorize(column.cells)
     bare = np.array([re.sub(r"^\D*?(?=-?\d)", "", cell) for cell in cells], dtype=object)
-    numbers = replace(column, cells=bare[codes]).numbers()
+    numbers = replace(column, cells=bare[codes]).numbers
     if (broken := numbers % 1 > 0).any():
         column.refuse(broken.argmax(), f"is no {what}'s number.")
     return numbers

@@ -1,10 +1,8 @@
 """Tables of readings, long or wide, as one series for each quantity and place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,17 +10,16 @@ import pandas as pd
 from drysim.arrays import Array
 from drysim.chamber.geometry import Geometry
 from drysim.errors import InputError
-from drysim.io.tables import Column, Sheet, read_sheets, words
-from drysim.kinetics.columns import TEMPERATURE_UNITS, TIME_UNITS, role
+from drysim.io.tables import Column, Sheet, fill_down, read_sheets, words
+from drysim.io.tables.masses import includes_tare
+from drysim.io.tables.quantities import Unit, unit_named
+from drysim.io.tables.refusals import advised
+from drysim.io.tables.source import Sources, as_list, with_layout
+from drysim.io.tables.times import DAY, clock_moment, read_timeline
 from drysim.measurements import quantities as q
-from drysim.measurements.headers import chosen_unit
 from drysim.measurements.places import Layout, Place, place_in, places_of
 
-if TYPE_CHECKING:
-    from drysim.kinetics.timeline import Timeline
-
-DAY = 86_400.0
-Files = str | PathLike[str] | Iterable[str | PathLike[str]]
+Files: TypeAlias = Sources
 Known = dict[tuple[str, ...], Place]
 
 
@@ -51,18 +48,27 @@ def read_measurements(
     geometry: Geometry | None,
     *,
     temperature_unit: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> Measurements:
     """A table with names and places but no readings says where the other tables' probes are."""
-    paths = [files] if isinstance(files, str | PathLike) else list(files)
-    if not paths:
+    if not (tables := as_list(files)):
         raise InputError("Name at least one file of measurements.")
-    unit = TEMPERATURE_UNITS.get(
-        chosen_unit(temperature_unit, TEMPERATURE_UNITS, "--temperature-unit") or ""
-    )
-    sheets = [s for path in paths for s in read_sheets(Path(path).expanduser(), encoding)]
+
+    def read(temperature_unit: str | None, units: dict | None = None) -> Measurements:
+        first = with_layout(tables[0], units=units)
+        sheets = [
+            s for table in (first, *tables[1:]) for s in read_sheets(table, encoding, is_log=True)
+        ]
+        return _read(
+            sheets, geometry, unit_named(temperature_unit, "temperature", "--temperature-unit")
+        )
+
+    return advised(read, temperature_unit=temperature_unit)
+
+
+def _read(sheets: list[Sheet], geometry: Geometry | None, unit: Unit | None) -> Measurements:
     known = {words(name): place for name, place in places_of(geometry).items()}
-    logs, notes = [], [note for sheet in sheets for note in sheet.notes]
+    logs, notes = [], list[str]()
     for sheet in sheets:
         layout = Layout(sheet, geometry)
         others = [column for column in sheet.columns if column not in layout.columns.values()]
@@ -74,10 +80,11 @@ def read_measurements(
     series = [each for log in logs for each in _sheet_series(*log, known, unit, notes)]
     if not series:
         names = ", ".join(f"'{' '.join(name)}'" for name in list(known)[:12])
-        raise InputError(
-            f"{sheets[0].source} has no readings whose quantity, unit and place are plain. "
-            f"{sheets[0].listing} Head a column as in 'tray 3 (C)', add columns x_mm, y_mm and "
-            f"z_mm, or add a table of the probes' places. Places with a name: {names}."
+        raise sheets[0].error(
+            " has no readings whose quantity, unit and place are plain. Head a column as in "
+            "'tray 3 (C)', add columns x_mm, y_mm and z_mm, or add a table of the probes' places. "
+            f"Places with a name: {names}.",
+            temperature_unit=unit.name if unit else "c",
         )
     return Measurements(_joined(series), list(dict.fromkeys(notes)))
 
@@ -87,13 +94,12 @@ def _sheet_series(
     layout: Layout,
     others: list[Column],
     known: Known,
-    unit: str | None,
+    unit: Unit | None,
     notes: list[str],
 ) -> Iterator[Series]:
-    clocks = [c for c in others if role(c) == "time" and not q.quantity_of(c, False)]
-    timeline = _timeline(clocks) if clocks else None
-    tare = next((c for c in others if {"tare", "empty"} & {*c.words} and c.kind == "number"), None)
-    tare = tare or next((setting for setting in sheet.settings if "tare" in setting.words), None)
+    clocks, tare = sheet.holding("time"), next(iter(sheet.find("tare")), None)
+    timeline = read_timeline(clocks) if clocks else None
+    is_lettered = any(column.words[-1:] in (("a",), ("b",), ("e",)) for column in others)
     groups = list(layout.groups())
     for column in (c for c in others if c not in clocks and c is not tare):
         headed = place_in(column.header, known)
@@ -101,7 +107,7 @@ def _sheet_series(
             if column.kind == "number" and column.words:
                 notes.append(f"{sheet.source}: '{column.header}' is no known reading; left out.")
             elif column.kind == "text" and headed:
-                column.numbers()  # refuses the first cell that is no number
+                column.numbers  # noqa: B018 (it refuses the first cell that is no number)
             continue
         values = None
         for name, given, rows in groups:
@@ -115,13 +121,19 @@ def _sheet_series(
                 )
                 continue
             if values is None:
-                values = q.in_si(column, quantity, unit)
+                values = q.in_si(column, quantity, unit, is_lettered)
             rows = rows[~np.isnan(values[rows])]
-            if not len(rows):
-                continue
             own = values[rows]
-            if quantity == q.MASS and tare and "net" not in column.words:
-                own = own - _tare(tare, rows)
+            if quantity == q.MASS and len(rows):
+                own = own - _tare(tare, rows) if tare and includes_tare(column, sheet) else own
+                lifted = own < 0.01 * np.median(own)
+                column.leave_out(rows[lifted], "is next to nothing, as when the pan is lifted")
+                rows, own = rows[~lifted], own[~lifted]
+            time = timeline.of(rows) if timeline and len(rows) else None
+            if time is not None:
+                own, time = own[~np.isnan(time)], time[~np.isnan(time)]
+            if not len(own):
+                continue
             in_product = any(each.in_product for each in (place, given, named, headed))
             is_product = quantity == q.AIR_TEMPERATURE and in_product
             yield Series(
@@ -129,48 +141,19 @@ def _sheet_series(
                 q.PRODUCT_TEMPERATURE if is_product else quantity,
                 place,
                 own,
-                _times(timeline, rows) if timeline else None,
-                timeline.origin if timeline else "start",
+                time,
+                timeline.origin.replace("previous", "start") if timeline else "start",
                 sheet.source,
             )
-
-
-def _timeline(clocks: list[Column]) -> "Timeline":
-    from drysim.kinetics.timeline import read_timeline  # slow to import
-
-    if all(column.kind == "number" and not column.unit(TIME_UNITS) for column in clocks):
-        raise InputError(
-            f"{clocks[0].source}: column '{clocks[0].header}' has no unit. Add one, as in "
-            "'time_min', or format it as dates or clock times."
-        )
-    return read_timeline(clocks, None)
+    notes += sheet.notes([tare] if tare else [])
 
 
 def _tare(column: Column, rows: np.ndarray) -> Array:
-    values = q.masses(column)
+    """Often written only once: for each tray, or else for all."""
+    values = column.si("tare")
     if len(values) == 1:
         return values
-    # Often written only once: for each tray, or else for all.
-    own = pd.Series(values[rows]).ffill().bfill()
-    return own.fillna(pd.Series(pd.Series(values).ffill().bfill().to_numpy()[rows])).to_numpy()
-
-
-def _times(timeline: "Timeline", rows: np.ndarray) -> Array:
-    seconds = timeline.seconds[rows]
-    if (missing := np.isnan(seconds)).any():
-        timeline.column.refuse(rows[missing.argmax()], "is missing its time. Add it, or clear it.")
-    if timeline.origin != "midnight" or len(seconds) < 2:
-        return seconds
-    # A clock that steps back has passed midnight, unless the newest row comes first.
-    steps = np.diff(seconds)
-    way = -1 if (steps < 0).sum() > max((steps > 0).sum(), 1) else 1
-    if (turns := way * steps < 0).any() and np.abs(steps[turns]).min() < 3 * 3600:
-        timeline.column.refuse(
-            rows[1 + np.where(turns, np.abs(steps), np.inf).argmin()],
-            "is out of order. Sort the rows or, if it is a new day, add a date column.",
-        )
-    days = np.append(0, way * turns.cumsum())
-    return seconds + DAY * (days - days.min())
+    return fill_down(values)[rows] if np.isnan(values[rows]).all() else fill_down(values[rows])
 
 
 def _joined(series: list[Series]) -> list[Series]:
@@ -200,18 +183,7 @@ def from_start(series: list[Series], start: str | None) -> tuple[list[Series], s
     midnight = min(dated, default=0) // DAY * DAY
     times = {s: np.asarray(s.time) + midnight * (s.origin == "midnight") for s in clocked}
     if start:
-        column = Column("--start", np.array([start], dtype=object), np.ones(1, int), "The option")
-        if column.kind == "clock":
-            zero = midnight + column.clock_seconds()[0]
-        elif column.kind == "date" and dated:
-            zero = min(
-                (s[0] for s in column.date_seconds().values()), key=lambda s: abs(s - midnight)
-            )
-        else:
-            raise InputError(
-                f"--start '{start}' should be a time such as 09:30 or, for files with dates, "
-                "'2025-03-14 09:30'."
-            )
+        zero = clock_moment(start, min(time[0] for time in times.values()), bool(dated))
         said = ""
     else:
         weighed = [s for s in clocked if s.quantity in q.OF_THE_PRODUCT[1:]]

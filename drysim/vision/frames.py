@@ -120,7 +120,7 @@ def open_frames(
     interval_s: float | None = None,
     times: str | Path | None = None,
     every_s: float | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> Frames:
     """Open photos, a video or a camera as timed frames. One frame is in memory at a time.
 
@@ -189,7 +189,7 @@ def _photo_frames(
     interval_s: float | None,
     table: Path | None,
     every_s: float | None,
-    encoding: str,
+    encoding: str | None,
 ) -> Frames:
     if len(photos) > MAX_PHOTOS:
         raise InputError(f"{photos[0].parent} is over the limit of {MAX_PHOTOS:,} photos.")

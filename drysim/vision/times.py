@@ -11,14 +11,15 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from drysim.errors import InputError
-from drysim.io.tables import Column, Sheet, read_sheets
-from drysim.io.tables.column import tidy
-from drysim.io.tables.times import SECONDS_BY_WORD, Timeline, clock_time, counted_time
+from drysim.io.tables import UNITS, Column, read_sheets
+from drysim.io.tables.spelling import tidy
+from drysim.io.tables.times import read_timeline
 from drysim.vision.images import SUFFIXES, Header
 
-_SECONDS = {"ms": 1e-3, "milliseconds": 1e-3} | SECONDS_BY_WORD
-_TIME_WORDS = {"t", "time", "elapsed", "duration", "timestamp"}
-_AMOUNT = re.compile(rf"(\d+(?:[.,]\d+)?)[ _]?({'|'.join(_SECONDS)}|m)(?![a-z])")
+_TIME_UNITS = UNITS["time"].values()
+_AMOUNT = re.compile(
+    rf"(\d+(?:[.,]\d+)?)[ _]?({'|'.join(unit.spellings for unit in _TIME_UNITS)}|m)(?![a-z])"
+)
 _STAMP = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
     r"(?:(?: at |[-_ t])?(\d\d?)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:[._]?(\d{3}))?)?)?(?!\d)"
@@ -93,7 +94,9 @@ def _same_time(times: dict[Path, float]) -> str:
 def _elapsed_in(photo: Path) -> float | None:
     """`peel_020min` or `t1h30m`. A lone `m` could be metres, and two apart are ambiguous."""
     found = list(_AMOUNT.finditer(photo.stem.lower()))
-    sizes = [_SECONDS.get(match[2], 60.0) for match in found]
+    sizes = [
+        next((u.size for u in _TIME_UNITS if re.fullmatch(u.spellings, m[2])), 60) for m in found
+    ]
     if not found or [match[2] for match in found] == ["m"] or _date_in(photo) is not None:
         return None
     if any(b.start() - a.end() > 1 for a, b in pairwise(found)):
@@ -116,7 +119,7 @@ def _date_in(photo: Path) -> float | None:
         return None
 
 
-def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -> Timing:
+def by_table(photos: Sequence[Path], table: Path, encoding: str | None = None) -> Timing:
     """The photos that a table lists by name. One that is listed but absent is kept, to report."""
     by_name = {tidy(n).casefold(): p for p in photos for n in (p.stem, p.name)}
 
@@ -130,17 +133,20 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
     columns = [(s, column) for s in read_sheets(table, encoding) for column in s.columns]
     sheet, names = max(columns, key=lambda pair: worth(pair[1]))
     if not worth(names)[1]:
-        raise InputError(
-            f"{sheet.source} names no photo of {photos[0].parent}. It needs a column of file "
-            f"names, such as {photos[0].name}. {sheet.listing}"
+        raise sheet.error(
+            f" names no photo of {photos[0].parent}. It needs a column of file "
+            f"names, such as {photos[0].name}."
         )
-    if listed(names.header):
-        raise InputError(
-            f"{sheet.source}: the first photo, {names.header}, needs a time beside it and a row of "
-            "headers above it, such as 'file, time_min'."
+    if listed(names.header) or not names.header:
+        raise sheet.error(
+            ": the first photo needs a time beside it, and headers such as 'file, time_min'."
         )
-    timeline = _read_times(sheet, names)
-    column, times = timeline.column, timeline.seconds
+    if not (clocks := [column for column in sheet.holding("time") if column is not names]):
+        raise sheet.error(": no column gives the time. Head it time_s, time_min or time_h.")
+    timeline = read_timeline(clocks)
+    column, times = timeline.column, timeline.seconds.copy()
+    if timeline.origin != "start":
+        times[~np.isnan(times)] = timeline.of(np.flatnonzero(~np.isnan(times)))
     seconds: dict[Path, float] = {}
     for row, (cell, time) in enumerate(zip(names.cells, times, strict=True)):
         name = _file_name(cell)
@@ -156,7 +162,7 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
     if twins := _same_time(seconds):
         raise InputError(f"{sheet.source}: {twins} have the same time. List one series of photos.")
     start = 0 if timeline.origin == "start" else min(seconds.values())
-    notes = sheet.notes
+    notes = tuple(sheet.grid.notes)
     if unlisted := [photo for photo in photos if photo not in seconds]:
         notes += (
             f"Not in {table.name}, so left out: {len(unlisted)}, such as {unlisted[0].name}.",
@@ -168,31 +174,3 @@ def by_table(photos: Sequence[Path], table: Path, encoding: str = "utf-8-sig") -
 def _file_name(cell: str) -> str:
     name = tidy(cell)
     return PureWindowsPath(name).name if re.search(r"[/\\:]", name) else name
-
-
-def _read_times(sheet: Sheet, names: Column) -> Timeline:
-    others = [column for column in sheet.columns if column is not names]
-    numbers = [column for column in others if column.kind == "number"]
-    clocks = [column for column in others if column.kind in ("date", "clock")]
-    timed = [c for c in numbers if {*c.words} & _TIME_WORDS]
-    if not clocks:
-        timed = timed or [c for c in numbers if c.words and {*c.words} <= _SECONDS.keys()]
-    counted = [
-        counted_time(c, c.numbers() * size, "s") for c in timed if (size := c.unit(_SECONDS))
-    ]
-    if any(counted[0].differs_from(other) for other in counted[1:]):
-        raise InputError(f"{sheet.source} gives two different times. Keep one. {sheet.listing}")
-    if counted:
-        return counted[0]
-    if clocks:
-        timeline = clock_time(clocks)
-        if timeline.origin == "midnight" and (back := np.diff(timeline.seconds) < 0).any():
-            timeline.column.refuse(
-                back.argmax() + 1, "is earlier than the row above. Add the date."
-            )
-        return timeline
-    problem = f"'{timed[0].header}' has no unit" if timed else "no column gives the time"
-    raise InputError(
-        f"{sheet.source}: {problem}. Head it time_s, time_min or time_h, or give dates and clock "
-        f"times. {sheet.listing}"
-    )

@@ -180,7 +180,7 @@ def test_a_logger_that_started_early_and_a_tray_that_was_moved(small, table):
         ({"time_h": [0, 1], "tray 1 (g)": [50, 40]}, "starts with 0.25 kg on tray 1"),
         ({"time_h": [0, 20], "tray 1 (g)": [250, 60]}, "ends at 8 h"),
         ({"time_h": [0, 1], "tray 9 (g)": [250, 200]}, "has 4 trays"),
-        ({"time_h": [0, 1], "tray 1 mass": [250, 200]}, "no known unit"),
+        ({"time_h": [0, 1], "tray 1 mass": [250, 200]}, "no unit"),
         ({"time_h": [0, 1], "tray 1 (m/s)": [1, 1]}, "nothing to fit.*cfd compare"),
     ],
 )

@@ -64,9 +64,9 @@ def test_a_loggers_channels_are_placed_by_a_second_table(compared, builtin_run):
     [
         ("x,y,z,temperature_c\n0,350,0,25\n0,800,0,26", "'x' has no unit"),
         ("x_mm,y_mm,z_mm,temperature\n0,350,0,25\n0,800,0,26", "--temperature-unit"),
-        ("x_mm,y_mm,z_mm,speed\n0,350,0,2\n0,800,0,2", "no known unit"),
+        ("x_mm,y_mm,z_mm,speed\n0,350,0,2\n0,800,0,2", "no unit"),
         ("x_mm,y_mm,z_mm,t_c\n0,350,0,25\n600,800,0,26", "row 3.*not in the chamber's air"),
-        ("time_s,lower (C)\n0,25\n10,-999\n20,25", "row 3.*cannot be a dryer's temperature"),
+        ("time_s,lower (C)\n0,25\n10,-999\n20,25", "row 3.*out of range for temperature"),
         ("time,lower (C)\n0,25\n10,25", "'time' has no unit"),
         ("time_s,T1 (C)\n0,25\n10,25", "Places with a name: .*'lower'"),
         ("tray,speed_m_s\n1,1\n13,1", "no tray 13"),

@@ -1,4 +1,5 @@
 import datetime as dt
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from openpyxl import Workbook
 
 from drysim import InputError
 from drysim.io.tables import cells, read_sheets, words
+from drysim.io.tables.times import read_timeline
 
 TIME, MASS = [0, 600, 1200, 1800], [1250.5, 1100.25, 990.125, 900]
 CLEAN = "time_s,mass_g\n0,1250.5\n600,1100.25\n1200,990.125\n1800,900\n"
@@ -50,8 +52,8 @@ def read(tmp_path):
 )
 def test_a_table_reads_the_same_however_it_was_saved(read, text):
     sheet = read(text)
-    assert sheet.column("time s").numbers().tolist() == TIME
-    assert sheet.column("Mass (g)").numbers().tolist() == MASS
+    assert sheet.column("time s").numbers.tolist() == TIME
+    assert sheet.column("Mass (g)").numbers.tolist() == MASS
 
 
 @given(
@@ -64,7 +66,7 @@ def test_numbers_survive_any_locale(tmp_path_factory, values, style):
     rows = [f"{i}{separator}{f'{value:,.2f}'.translate(marks)}" for i, value in enumerate(values)]
     path = tmp_path_factory.mktemp("locale") / "table.csv"
     path.write_text("\n".join([f"row{separator}value", *rows]))
-    assert read_sheets(path)[0].column("value").numbers().tolist() == values
+    assert read_sheets(path)[0].column("value").numbers.tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -73,34 +75,40 @@ def test_numbers_survive_any_locale(tmp_path_factory, values, style):
         (CLEAN.replace("990.125", "99O"), r"row 4, column 'mass_g': '99O' is not a number"),
         (CLEAN.replace("1250.5", "see notes"), r"row 2, column 'mass_g': 'see notes'"),
         ("mass_g,time_s\nfull,0\n9,1\n8,2\n7,3\n", "row 2, column 'mass_g': 'full'"),
-        (CLEAN.replace("990.125", "inf"), "row 4.*not a finite number"),
+        (CLEAN.replace("990.125", "inf"), "row 4.*'inf' is not a number"),
         (CLEAN.replace(".", ","), "row 2.*decimal comma split a number"),
         ('time_s,mass_g\n0,"1,250"\n1,"1,100"\n', "row 2.*decimal comma or a thousands comma"),
         ("time_s,mass_g\n", "holds no table"),
-        (ROWS, "holds no table"),
         ("", "holds no table"),
-        (CLEAN.encode("utf-16"), "not UTF-8 text.*--encoding"),
-        ("time_s,mass_g °\n0,1\n".encode("cp1252"), "not UTF-8 text"),
-        ("time_s,weight\n0,1\n1,2\n", "no column 'mass_g'. Its columns are 'time_s', 'weight'"),
+        (b"\x89PNG\0\0\x81\x8d", "is not text.*--encoding"),
+        ("time_s,weight\n0,1\n1,2\n", r"no column 'mass_g'.\n.*A +B\n> 1 +time_s +weight"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_place(read, text, message):
     with pytest.raises(InputError, match=message):
-        read(text).column("mass_g").numbers()
+        assert read(text).column("mass_g").numbers
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("header", ["T (°C)", "Dicke (µm)", "é", "Durée séchée ± €", "Äpfel"])
+@pytest.mark.parametrize("rows", [1, 2, 500])
+def test_excels_encodings_need_no_option(read, encoding, header, rows):
+    text = f"t;{header}\r\n" + "1;2\r\n" * rows
+    assert read(text.encode(encoding)).columns[1].header == normalize("NFKC", header)
 
 
 def test_another_encoding_can_be_named(read):
-    assert read(CLEAN.encode("utf-16"), encoding="utf-16").columns[1].numbers().tolist() == MASS
+    assert read("t,Яблоко\n0,1".encode("cp1251"), encoding="cp1251").columns[1].header == "Яблоко"
 
 
 def test_missing_values_are_nan(read):
-    values = read("t,m\n0,5\n1,\n2,NA\n3,-\n4,#N/A\n5,4\n").column("m").numbers()
+    values = read("t,m\n0,5\n1,\n2,NA\n3,-\n4,#N/A\n5,4\n").column("m").numbers
     np.testing.assert_equal(values, [5, np.nan, np.nan, np.nan, np.nan, 4])
 
 
 def test_labels_fill_down_and_ignore_case(read):
     sheet = read("name,t,m\nApple,0,5\n,1,4\nAPPLE ,2,3\nPear,0,5\n")
-    assert list(sheet.column("name").labels()) == ["Apple", "Apple", "Apple", "Pear"]
+    assert list(sheet.column("name").labels) == ["Apple", "Apple", "Apple", "Pear"]
 
 
 def test_a_row_of_groups_joins_the_headers(read):
@@ -115,31 +123,33 @@ def test_headers_may_be_numbers(read):
 
 def test_rows_above_the_header_are_kept_as_settings(read):
     settings = read("Temperature (C),50\nDry mass: 1.5 g\n" + CLEAN).settings
-    assert [(s.words, *s.numbers()) for s in settings] == [
+    assert [(s.words, *s.numbers) for s in settings] == [
         (("temperature", "c"), 50),
         (("dry", "mass", "g"), 1.5),
     ]
 
 
+def seconds(sheet, column=0):
+    return read_timeline([sheet.columns[column]]).seconds
+
+
 def test_clock_times(read):
-    column = read("at,m\n9:05,4\n12:10:30 AM,3\n1:30 pm,2\n25:00,1\n").column("at")
-    assert column.clock_seconds().tolist() == [32700, 630, 48600, 90000]
+    sheet = read("at,m\n9:05,4\n12:10:30 AM,3\n1:30 pm,2\n25:00,1\n")
+    assert seconds(sheet).tolist() == [32700, 630, 48600, 90000]
 
 
-def test_an_ambiguous_date_gives_both_readings(read):
-    readings = read("at,m\n01/02/2024 10:00,4\n02/02/2024 10:00,3\n").column("at").date_seconds()
-    days = {order: np.ptp(seconds) / 86400 for order, seconds in readings.items()}
-    assert days == {"day first": 1, "month first": 31}
-
-
-def test_a_date_past_the_twelfth_settles_the_order(read):
-    readings = read("at,m\n03/12/2024 10:00,4\n03/13/2024 10:00,3\n").column("at").date_seconds()
-    assert {order: np.ptp(seconds) for order, seconds in readings.items()} == {"month first": 86400}
-
-
-def test_offsets_count_across_a_clock_change(read):
-    text = "at,m\n2024-03-31T01:30+01:00,4\n2024-03-31T03:30+02:00,3\n"
-    assert np.ptp(read(text).column("at").date_seconds()["year first"]) == 3600
+@pytest.mark.parametrize(
+    ("first", "second", "hours"),
+    [
+        ("01/02/2024 10:00", "02/02/2024 10:00", 24),
+        ("02/01/2024 10:00", "02/02/2024 10:00", 24),
+        ("03/12/2024 10:00", "03/13/2024 10:00", 24),
+        ("2024-03-31T01:30+01:00", "2024-03-31T03:30+02:00", 1),
+        ("45700.5", "45700.75", 6),
+    ],
+)
+def test_dates(read, first, second, hours):
+    assert np.ptp(seconds(read(f"date,m\n{first},4\n{second},3\n"))) == 3600 * hours
 
 
 def test_a_workbook_gives_each_visible_table_as_it_is_shown(tmp_path):
@@ -148,22 +158,24 @@ def test_a_workbook_gives_each_visible_table_as_it_is_shown(tmp_path):
     for name, state in (("run", "visible"), ("old", "hidden")):
         sheet = book.create_sheet(name)
         sheet.sheet_state = state
-        sheet.append(["clock", "elapsed", "moisture wb", "mass"])
+        sheet.append(["clock", "elapsed", "moisture (% wb)", "mass"])
         sheet.append([dt.time(9), dt.timedelta(0), 0.85, 1.234])
         sheet.append([dt.time(9, 30), dt.timedelta(hours=26), 0.5, "1,1"])
         sheet["C2"].number_format = sheet["C3"].number_format = "0%"
     book.save(tmp_path / "book.XLSX")
     (sheet,) = read_sheets(tmp_path / "book.XLSX")
-    clock, elapsed, moisture, mass = sheet.columns
+    moisture, mass = sheet.columns[2:]
     assert sheet.name == "run"
-    assert "sheet 'Sheet' holds no table" in sheet.notes[0]
-    assert clock.clock_seconds().tolist() == [32400, 34200]
-    assert elapsed.clock_seconds().tolist() == [0, 93600]
-    assert (moisture.words[-1], moisture.numbers().tolist()) == ("%", [85, 50])
-    assert mass.numbers().tolist() == [1.234, 1.1]
+    assert "sheet 'Sheet' holds no table" in sheet.notes()[0]
+    assert seconds(sheet).tolist() == [32400, 34200]
+    assert seconds(sheet, 1).tolist() == [0, 93600]
+    assert moisture.si("wb").tolist() == [0.85, 0.5]
+    assert mass.numbers.tolist() == [1.234, 1.1]
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "not a readable"), ("a.xls", "as .xlsx")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.xlsx", "not a readable"), ("a.xls", "not a readable")]
+)
 def test_other_files_are_refused(read, name, message):
     with pytest.raises(InputError, match=message):
         read(CLEAN, name)
@@ -182,15 +194,15 @@ def test_words():
 
 def test_a_missing_first_value_does_not_make_its_row_the_header(read):
     sheet = read("file,time_min\na.jpg,n/a\nb.jpg,10\nc.jpg,20\nd.jpg,30\n")
-    assert sheet.column("time_min").numbers() == pytest.approx([np.nan, 10, 20, 30], nan_ok=True)
+    assert sheet.column("time_min").numbers == pytest.approx([np.nan, 10, 20, 30], nan_ok=True)
 
 
 @pytest.mark.parametrize("unit", ["W", "kWh", "rpm", "lb", "ft/min"])
 def test_a_row_of_units_joins_the_header(read, unit):
     sheet = read(f"time,reading\ns,{unit}\n" + ROWS)
-    assert [column.header for column in sheet.columns] == ["time s", f"reading {unit}"]
+    assert [column.header for column in sheet.columns] == ["time (s)", f"reading ({unit})"]
 
 
 def test_a_row_of_units_may_leave_most_columns_empty(read):
     sheet = read("time_s,air (C),core (C),meter\n,-,,kWh\n0,48,25,4.5\n600,48,34,4.7\n")
-    assert [c.header for c in sheet.columns] == ["time_s", "air (C)", "core (C)", "meter kWh"]
+    assert [c.header for c in sheet.columns] == ["time_s", "air (C)", "core (C)", "meter (kWh)"]

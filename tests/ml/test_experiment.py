@@ -84,12 +84,12 @@ def test_pieces_need_no_table_or_no_numbers(folder):
             {"pieces": "batch,piece,series\nA,a,s1\nA,b,\nB,a,\n"},
             "'A/a' is in series 's1', which is",
         ),
-        ({"pieces": "batch,piece,x,z\nA,a,1,2\n"}, "'x' has no known unit"),
-        ({"batches": "batch,temperature\nA,180\nB,190\n"}, "'temperature' has no known unit"),
+        ({"pieces": "batch,piece,x,z\nA,a,1,2\n"}, "'x' has no unit"),
+        ({"batches": "batch,temperature\nA,180\nB,190\n"}, "'temperature' has no unit"),
         ({"batches": "batch,temperature_c\nA,45\nB,\nC,50\n"}, "batch 'B' has no temperature"),
-        ({"batches": "batch,temperature_c\nA,45\nB,55\n"}, "'A/b' has no dry mass"),
-        ({"weighings": "batch,piece,time,mass_g\nA,a,0,10\n"}, "'time' has no known unit"),
-        ({"weighings": "batch,piece,time_min,mass\nA,a,0,10\n"}, "'mass' has no known unit"),
+        ({"batches": "batch,temperature_c\nA,45\nB,55\n"}, "'A/b', which has no dry mass"),
+        ({"weighings": "batch,piece,time,mass_g\nA,a,0,10\n"}, "'time' has no unit"),
+        ({"weighings": "batch,piece,time_min,mass\nA,a,0,10\n"}, "'mass' has no unit"),
         ({"weighings": "batch,piece,time_h,mass_g\nA,a,0,10\nA,a,1,60\n"}, "row 3.*outside"),
     ],
 )
@@ -132,7 +132,7 @@ def test_each_piece_gets_the_air_and_region_at_its_position(peel_lab):
     np.testing.assert_allclose(solved["local_speed"], air["speed"], rtol=0.1)
     np.testing.assert_allclose(solved["local_temperature"], air["temperature"], atol=0.05)
     places = zip(*(solved[key].values for key in ("tray", "x", "z")), strict=True)
-    assert solved["region"].values.tolist() == [run.region_at(*place) for place in places]
+    assert solved["region"].values.tolist() == [run.region_at(int(t), x, z) for t, x, z in places]
     # The room is at 25 C, so at 50 C each place is a quarter further above it than at 45 C.
     hotter = experiment.select(batch="c5r01")["local_temperature"]
     np.testing.assert_allclose(hotter - 298.15, 1.25 * (solved["local_temperature"] - 298.15))

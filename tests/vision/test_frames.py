@@ -118,6 +118,8 @@ def test_damaged_photos_are_reported_and_keep_their_turn(folder, photo):
         "minutes\timage\n0\ta\n90\tb\n",
         "file,timestamp,day\na.png,2025-03-14 23:00,1\nb.png,2025-03-15 00:30,2\n",
         "file,date,time\na.png,01/02/2025,23:00\nb.png,02/02/2025,00:30\n",
+        "file,time\na.png,23:00\nb.png,00:30\n",
+        "file,time\na.png,11:30\nb.png,1:00\n",
         "file,time\na.png,11:30 AM\nb.png,1:00 PM\n",
     ],
 )
@@ -138,7 +140,7 @@ def test_times_from_a_table(folder, text):
         ("file,time_s\na.png,n/a\nb.png,5\nc.png,9\n", r"a\.png.* time|no time for a"),
         ("file,time_s\na.png,5\nb.png,5\n", "same time"),
         ("file,time_s\na.png,0\nb.png,\nc.png,9\n", "row 3.*no time"),
-        ("file,time\na.png,23:00\nb.png,00:30\n", "Add the date"),
+        ("file,time\na.png,14:00\nb.png,13:50\nc.png,14:10\n", "Add the date"),
     ],
 )
 def test_a_wrong_table_is_refused(folder, text, message):

@@ -238,7 +238,7 @@ def calibrate(
     skip_min: float = 0.0,
     probe_accuracy_k: float = 0.3,
     temperature_unit: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> CalibrationFit:
     """Fit `batch`, which describes what was done, to what was measured meanwhile.

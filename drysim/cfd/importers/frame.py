@@ -11,7 +11,8 @@ from drysim.cfd.importers.points import Points
 from drysim.chamber.geometry import Geometry
 from drysim.chamber.shapes import AXES
 from drysim.errors import InputError
-from drysim.measurements.headers import AIR_TEMPERATURES, LENGTH_UNITS, SPEED_UNITS, in_kelvin
+from drysim.io.tables import QUANTITIES, UNITS
+from drysim.io.tables.quantities import unit_named
 from drysim.physics.air import ZERO_CELSIUS
 
 _MOST_OUTSIDE = 0.25
@@ -22,7 +23,7 @@ _FASTEST = 300.0
 _SIZE_TOLERANCE = 0.12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Frame:
     """What the user said of a file. `axes` are its axes that lie along the chamber's x, y and z,
     and `origin` is where its origin lies in the chamber [m]."""
@@ -32,6 +33,11 @@ class Frame:
     speed_unit: str | None = None
     axes: str = "x,y,z"
     origin: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        for dimension in ("length", "temperature", "speed"):
+            unit = unit_named(getattr(self, f"{dimension}_unit"), dimension, f"--{dimension}-unit")
+            setattr(self, f"{dimension}_unit", unit and unit.name)
 
     @property
     def turn(self) -> Array:
@@ -72,7 +78,7 @@ def in_chamber_frame(points: Points, frame: Frame, geometry: Geometry) -> Points
     if not np.isfinite(points.positions).all():
         raise InputError(f"{source} has positions that are not numbers. Export it again.")
     length = _unit(points, frame, "length")
-    positions = _in_three(points.positions) @ frame.turn.T * LENGTH_UNITS[length or "m"]
+    positions = _in_three(points.positions) @ frame.turn.T * UNITS["length"][length or "m"].size
     positions += frame.origin
     if is_flat:
         positions[:, 2] = 0
@@ -94,7 +100,7 @@ def in_chamber_frame(points: Points, frame: Frame, geometry: Geometry) -> Points
             raise InputError(f"{source} states no unit of speed. Give --speed-unit, such as m/s.")
         if not unit:
             notes.append("It states no unit of speed. As its lengths are in m, m/s is taken.")
-        scale = SPEED_UNITS[unit or "m/s"]
+        scale = UNITS["speed"][unit or "m/s"].size
         velocity = None if velocity is None else _in_three(velocity) @ frame.turn.T * scale
         speed = np.linalg.norm(np.asarray(velocity), axis=1) if speed is None else speed * scale
         if ((speed < 0) | (speed > _FASTEST)).any():
@@ -124,9 +130,9 @@ def _kelvin(points: Points, frame: Frame, notes: list[str]) -> Array:
                 f"{high:.4g}. Give --temperature-unit c, f or k."
             )
         notes.append(f"It states no unit of temperature. {low:.4g} to {high:.4g} is taken as K.")
-    kelvin = in_kelvin(values, unit or "k")
+    kelvin = UNITS["temperature"][unit or "k"].to_si(values)
     low, high = np.nanmin(kelvin), np.nanmax(kelvin)
-    if low < AIR_TEMPERATURES[0] or high > AIR_TEMPERATURES[1]:
+    if low < QUANTITIES["temperature"].low or high > QUANTITIES["temperature"].high:
         raise InputError(
             f"{points.source} has air from {low - ZERO_CELSIUS:.4g} to {high - ZERO_CELSIUS:.4g} "
             "C. Check its unit, that it converged, and that points with no air are left empty."
@@ -154,7 +160,7 @@ def misfit(points: Points, frame: Frame, geometry: Geometry) -> str:
         f"{spans(np.array(geometry.bounds.low), np.array(geometry.bounds.high))} m, with y up."
     )
     fits: list[tuple] = []
-    for name in [unit] if unit else LENGTH_UNITS:
+    for name in [unit] if unit else UNITS["length"]:
         for order in permutations(range(3)):
             # Of the turns that keep the axes right-handed, the one that leaves x and y as they are.
             mirrors = np.linalg.det(np.eye(3)[list(order)]) < 0
@@ -162,7 +168,7 @@ def misfit(points: Points, frame: Frame, geometry: Geometry) -> str:
                 ",".join(AXES[axis] for axis in order[:2])
                 + f",{'-' * int(mirrors)}{AXES[order[2]]}"
             )
-            placed = ends @ Frame(axes=axes).turn.T * LENGTH_UNITS[name]
+            placed = ends @ Frame(axes=axes).turn.T * UNITS["length"][name].size
             for box in (geometry.bounds, geometry.inside):
                 off = np.abs(np.ptp(placed, axis=0) / box.extent - 1).max()
                 fits.append(

@@ -1,6 +1,5 @@
 """Values at points as a file gives them, and which of its arrays hold what."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,20 +7,19 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.errors import InputError, suggest
-from drysim.io.tables import words
-from drysim.measurements.headers import speed_unit, temperature_unit
+from drysim.io.tables.headers import read_header
 
 MAX_POINTS = 20_000_000
 
 # Each list is in order of preference, so that a mean over time comes before one moment's value.
 _TEMPERATURES = (
     *("tmean", "mean temperature", "mean static temperature", "temperature"),
-    *("static temperature", "air temperature", "temp", "t", "sv t"),
+    *("static temperature", "air temperature", "t", "sv t"),
 )
 _VELOCITIES = ("umean", "mean velocity", "velocity", "u", "vel")
 _SPEEDS = (
-    *("mean velocity magnitude", "speed", "air speed", "velocity magnitude", "u magnitude"),
-    *("mag u", "velocity", "air velocity"),
+    *("mean velocity magnitude", "velocity magnitude", "u magnitude"),
+    *("mag u", "spf u", "velocity", "air velocity"),
 )
 _COMPONENTS = (
     ("mean {} velocity", "xyz"),
@@ -34,9 +32,6 @@ _COMPONENTS = (
     ("u {}", "xyz"),
     ("u{}", "xyz"),
     ("{}", "uvw"),
-)
-_UNIT = re.compile(
-    r"\s*(\[.*\]|\((?!U\)).*\))$|[ _](°?[CFK]|deg_?[CFK]|[cm]?m[_/]s|ft[_/](s|min))$", re.I
 )
 
 
@@ -72,7 +67,12 @@ def check_count(count: int, source: object) -> None:
 
 def _plain(name: str) -> str:
     """A name without its unit."""
-    return " ".join(words(_UNIT.sub("", name)))
+    said = read_header(name).phrase.split()
+    return " ".join(word for word in said if word != "deg").replace("speed", "velocity")
+
+
+def _unit(name: str, dimension: str) -> str | None:
+    return next((unit.name for unit in read_header(name).units.get(dimension, [])), None)
 
 
 def _first(wanted: Iterable[str], names: Iterable[str]) -> str | None:
@@ -124,7 +124,7 @@ def pick_values(
             f"{source} has no array that is plainly a temperature or a velocity. Name them with "
             f"--temperature and --velocity. It has: {', '.join(list(widths)[:40]) or 'none'}."
         )
-    if len(units := {speed_unit(name) for name in moving} - {None}) > 1:
+    if len(units := {_unit(name, "speed") for name in moving} - {None}) > 1:
         raise InputError(f"{source}: {', '.join(moving)} differ in unit. Name one with --velocity.")
     used = ", ".join(f"'{name}'" for name in filter(None, [temperature, *moving]))
     return Points(
@@ -133,6 +133,6 @@ def pick_values(
         read(temperature).ravel() if temperature else None,
         np.column_stack([read(name) for name in parts]) if parts else None,
         read(speed).ravel() if speed else None,
-        {"temperature": temperature_unit(temperature or ""), "speed": next(iter(units), None)},
+        {"temperature": _unit(temperature or "", "temperature"), "speed": next(iter(units), None)},
         (f"Read {used} at {len(positions):,} points of {source}.",),
     )

@@ -1,201 +1,240 @@
-"""One column of a user's table: its header's words, and its cells as numbers, labels or times."""
+"""One column of a user's table: what it holds, and its cells as numbers or labels."""
 
 import re
-import unicodedata
-import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
-from drysim.arrays import Array
-from drysim.errors import InputError
+from drysim.arrays import Array, Index
+from drysim.io.tables.cells import SAMPLE_ROWS, Cells, Grid
+from drysim.io.tables.headers import Header, read_header
+from drysim.io.tables.quantities import QUANTITIES, UNITS, UNSTATED, Unit
+from drysim.io.tables.spelling import MISSING, decimal_marks, kind_of, letter, tidy, words
 
-Cells = NDArray[np.object_]
-UnitT = TypeVar("UnitT")
-
-SAMPLE_ROWS = 300
-MISSING = frozenset(
-    ("", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "nd", "n.d.", "null",
-     "none", "#n/a")
-)  # fmt: skip
-_NUMBER = r"[-+]?(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_WITH_UNIT = re.compile(rf"({_NUMBER}?)\s*((?:[^\W\d]|[%°])(?:[^\W\d]|[%°/ ])*)")
-_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.I)
-_DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?([-/.])\d\d?\1\d\d|\d\d?[- ][a-z]{3,9}\.?[- ]\d\d"
-    r"|[a-z]{3,9}\.? \d\d?,? \d{4}",
-    re.I,
-)
-_SURELY_DECIMAL = {
-    mark: re.compile(
-        rf"^-?(?:0|\d{{4,}})?[{mark}]\d"  # 0,123 and 1234,567
-        rf"|[{mark}](?:\d\d?|\d{{4,}})(?!\d)"  # 1,23 and 1,2345
-        rf"|[{other} ]\d{{3}}[{mark}]"  # 1.234,567
-    )
-    for mark, other in (".,", ",.")
-}
-
-
-def tidy(cell: str) -> str:
-    """A cell without padding, and with wide and typographic characters in their plain forms."""
-    return unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
-
-
-def words(text: str) -> tuple[str, ...]:
-    """A header's words in lower case: `DryMass (g)` gives dry, mass, g, and `d.b.` gives db."""
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", tidy(text.replace("º", "°"))).casefold()
-    text = re.sub(r"\b([dwr])\.\s?([bh])\b", r"\1\2", text)
-    return tuple(re.findall(r"[^\W\d_]+|\d+(?:[.,]\d+)?|%", text))
-
-
-def is_value(cell: str) -> bool:
-    """Whether a tidy cell is a number, a clock time or a date."""
-    return bool(re.fullmatch(_NUMBER, cell) or _CLOCK.fullmatch(cell) or _DATE.match(cell))
-
-
-def split_unit(cell: str) -> tuple[str, str]:
-    """`12.5 g` as its number and its unit. Any other tidy cell comes back with no unit."""
-    match = _WITH_UNIT.fullmatch(cell)
-    return (match[1].strip(), match[2]) if match else (cell, "")
-
-
-def decimal_marks(cells: Iterable[str]) -> str:
-    """The marks that some number among `cells` shows to be decimal, as 1,234 cannot."""
-    numbers = [cell for cell in cells if re.fullmatch(_NUMBER, cell) and not _DATE.match(cell)]
-    return "".join(m for m, sure in _SURELY_DECIMAL.items() if any(map(sure.search, numbers)))
-
-
-def _date_patterns(example: str) -> dict[str, list[str]]:
-    """The formats in which dates like `example` may be written, by order of day and month."""
-    if not (parts := re.match(r"(\d{4}|\d\d?)([-/.])\d\d?\2(\d+)", example)):
-        with warnings.catch_warnings(action="ignore"):
-            return {"month by name": [guess_datetime_format(example) or "mixed", "mixed"]}
-    year = "%Y" if len(parts[3]) == 4 else "%y"
-    orders = {"day first": ("%d", "%m", year), "month first": ("%m", "%d", year)}
-    if len(parts[1]) == 4:
-        orders = {"year first": ("%Y", "%m", "%d")}
-    # Spreadsheets leave out seconds that are zero, and midnight altogether.
-    clocks = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z")
-    endings = [*(joint + clock for joint in (" ", ", ", "T") for clock in clocks), ""]
-    return {
-        order: ["ISO8601"] * (order == "year first")
-        + [parts[2].join(date) + end for end in endings]
-        for order, date in orders.items()
-    }
-
-
-def _read_dates(text: Cells, patterns: list[str]) -> Array:
-    """Seconds since 1970, leaving NaN from the first date that fits none of the patterns."""
-
-    def parse(dates: Cells, pattern: str) -> Array:
-        parsed = pd.to_datetime(dates, format=pattern, utc=True, errors="coerce", cache=False)
-        return (parsed - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy(dtype=float)
-
-    seconds, unused = np.full(len(text), np.nan), list(patterns)
-    while len(left := np.flatnonzero(np.isnan(seconds) & (text != ""))):
-        pattern = next((p for p in unused if not np.isnan(parse(text[left[:1]], p)[0])), None)
-        if pattern is None:
-            break
-        unused.remove(pattern)
-        seconds[left] = parse(text[left], pattern)
-    return seconds
+Mask = NDArray[np.bool_]
+MOST_LEFT_OUT = 0.2
+"""The share of a log's rows that may be bad."""
+_LISTED = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A header and its cells as text. `rows` are their row numbers in `source`."""
+    """A header and its cells as text. `rows` and `position` are their place in the file, and
+    `group` is a heading that spans it. Options may give its `role` and its unit."""
 
     header: str
     cells: Cells
     rows: NDArray[np.int64]
-    source: str
-    decimal: str = ""
-    """The decimal mark that the table as a whole shows, if it shows one."""
+    position: int
+    grid: Grid
+    group: str = ""
+    role: str = ""
+    given_unit: str = ""
+    _left_out: set[int] = field(default_factory=set, init=False)
+
+    def __str__(self) -> str:
+        return f"'{self.header:.60}'" if self.header else f"column {letter(self.position)}"
+
+    @property
+    def name(self) -> str:
+        """What an option may call it."""
+        return self.header or letter(self.position)
 
     @cached_property
     def words(self) -> tuple[str, ...]:
         return words(self.header)
 
     @cached_property
+    def meaning(self) -> Header:
+        return read_header(f"{self.header} ({self.given_unit})" if self.given_unit else self.header)
+
+    @cached_property
     def sample(self) -> list[str]:
-        """The first cells that hold something."""
-        tidied = map(tidy, self.cells[self.cells != ""][:SAMPLE_ROWS])
+        """Some cells that hold something, from the first to the last."""
+        filled = np.flatnonzero(self.cells != "")
+        tidied = map(tidy, self.cells[filled[:: len(filled) // SAMPLE_ROWS + 1]])
         return [cell for cell in tidied if cell.casefold() not in MISSING]
 
     @cached_property
     def kind(self) -> str:
         """What most cells hold: 'number', 'clock', 'date' or 'text'; or else 'empty'."""
-        kinds = [
-            "date" if _DATE.match(cell)
-            else "clock" if _CLOCK.fullmatch(cell)
-            else "number" if is_value(cell)
-            else "text"
-            for cell in self.sample
-        ]  # fmt: skip
+        kinds = list(map(kind_of, self.sample))
         return max(("number", "clock", "date", "text"), key=kinds.count) if kinds else "empty"
 
-    def unit(self, units: Mapping[str, UnitT]) -> UnitT | None:
-        """The entry of `units` that a word of the header names."""
-        found = {units[word]: word for word in self.words if word in units}
-        if len(found) > 1:
-            named = " and ".join(found.values())
-            raise InputError(f"{self.source}: column '{self.header}' names {named}. Keep one unit.")
-        return next(iter(found), None)
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether it has few values, as a constant of each sample has."""
+        return len(set(self.sample)) <= max(min(len(self.cells), SAMPLE_ROWS / 2) / 2, 1)
 
-    def refuse(self, index: int | np.integer, problem: str) -> NoReturn:
-        raise InputError(
-            f"{self.source}, row {self.rows[index]}, column '{self.header}': "
-            f"{self.cells[index]!r:.60} {problem}"
+    @cached_property
+    def quantity(self) -> str:
+        """A key of `QUANTITIES`; 'product', 'sample' or 'replicate'; 'derived'; or ''."""
+        named, said = self.meaning.quantity, self.meaning.said
+        if self.role or self.kind == "empty":
+            return self.role
+        if self.kind in ("clock", "date") and named not in ("product", "sample"):
+            return "time"
+        if self.kind == "text" and named in QUANTITIES:
+            # Numbers with words beside them count, so that they are refused and not passed over.
+            has_digits = sum(bool(re.search(r"\d", cell)) for cell in self.sample)
+            return named if self.meaning.by_word and has_digits > len(self.sample) / 2 else ""
+        if named == "mass" and self.is_steady and not any(word[0].isdigit() for word in said):
+            if "tray" in said and said <= {"tray", "mass", "of", "the", "m", "w"}:
+                return "tare"
+            return "initial_mass" if said & {"fresh", "wet"} else named
+        return named
+
+    @property
+    def doubts(self) -> list[str]:
+        """The words of its header that could change its meaning, unless an option settles that."""
+        if self.role or self.kind in ("clock", "date"):
+            return []
+        known = read_header(self.group).said | set(QUANTITIES[self.quantity].allows.split())
+        return sorted(self.meaning.extra - known)
+
+    def unit(self, dimension: str) -> Unit | None:
+        """The one that an option gives it, or else its header."""
+        given = read_header(f"({self.given_unit})").units.get(dimension)
+        found = given or (
+            [] if self.given_unit and dimension == "mass" else self.meaning.units.get(dimension)
+        )
+        if found and len(names := {unit.name for unit in found}) > 1:
+            self.ask(f"names {' and '.join(sorted(names))}. Give one with --unit.")
+        return found[0] if found else None
+
+    def ask(self, problem: str, **fix: Any) -> NoReturn:
+        raise self.grid.error(f"{self.grid.source}: {self} {problem}", **fix)
+
+    def refuse(self, index: int | np.integer, problem: str, **fix: Any) -> NoReturn:
+        where = f"row {self.rows[index]}, column '{self.name}'"
+        raise self.grid.error(
+            f"{self.grid.source}, {where}: {self.cells[index]!r:.60} {problem}", **fix
         )
 
-    def _distinct(self) -> tuple[NDArray[np.intp], list[str]]:
+    def list_rows(self, mask: Mask, why: str) -> None:
+        """Note that some rows are left out."""
+        if len(rows := self.rows[mask]):
+            more = f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED)
+            listed = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_LISTED]))}{more}"
+            self.grid.notes.append(f"{self.grid.source}, {listed}: {self} {why}; left out.")
+
+    def leave_out(
+        self, rows: Mask | Index, why: str, advice: str = "Correct or clear it.", **fix: Any
+    ) -> None:
+        """List a few bad rows of a log. Many are refused, as is any in another kind of table."""
+        if not (
+            new := {*(np.flatnonzero(rows) if rows.dtype == bool else rows).tolist()}
+            - self._left_out
+        ):
+            return
+        self._left_out.update(new)
+        bad = np.zeros(len(self.cells), dtype=bool)
+        bad[list(new)] = True
+        count, filled = len(self._left_out), np.count_nonzero((self.cells != "") | bad)
+        if not self.grid.is_log or count > MOST_LEFT_OUT * filled:
+            many = f" {count:,} of its {filled:,} rows are bad." * (count > 1)
+            self.refuse(bad.argmax(), f"{why}.{many} {advice}", **fix)
+        self.list_rows(bad, why)
+
+    def distinct(self) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's position in a list of the distinct tidy cells, where missing ones are ''."""
         codes, cells = pd.factorize(self.cells)
         return codes, ["" if cell.casefold() in MISSING else cell for cell in map(tidy, cells)]
 
+    @cached_property
     def numbers(self) -> Array:
-        """The cells as numbers, NaN where one is missing."""
-        values = None
-        if self.decimal != ",":
-            try:
-                values = np.where(self.cells == "", "nan", self.cells).astype(float)
-            except ValueError:
-                values = None
-        if values is None:
-            values = self._typed_numbers()
-        if np.isinf(values).any():
-            self.refuse(np.argmax(np.isinf(values)), "is not a finite number. Correct or clear it.")
-        return values
-
-    def _typed_numbers(self) -> Array:
-        codes, cells = self._distinct()
-        marks = decimal_marks(cells[:SAMPLE_ROWS]) or self.decimal
-        grouping = {".": ",", ",": "."}.get(marks, "")
-        grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[ '{grouping}]\d{{3}})+(?:[.,]\d+)?")
-        ungroup = str.maketrans("", "", f" '{grouping}")
-        values = np.empty(len(cells))
-        for code, cell in enumerate(cells):
-            if grouped.fullmatch(cell):
-                cell = cell.translate(ungroup)
-            elif not marks and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
+        """The cells as numbers, NaN where one is missing or left out."""
+        mark = decimal_marks(self.sample) or self._decimal_by_trend() or self.grid.decimal
+        try:
+            if mark == ",":
+                raise ValueError
+            values = np.where(self.cells == "", "nan", self.cells).astype(float)
+        except ValueError:
+            codes, cells = self.distinct()
+            values = np.array([_number(cell, mark) for cell in cells])[codes]
+            if not mark and (
+                unsure := [c for c in cells if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c)]
+            ):
                 self.refuse(
-                    np.argmax(codes == code),
+                    np.argmax(codes == cells.index(unsure[0])),
                     "has a decimal comma or a thousands comma. Write it without the comma.",
                 )
-            try:
-                values[code] = float(cell.replace(",", ".") or "nan")
-            except ValueError:
-                self.refuse(np.argmax(codes == code), "is not a number. Correct or clear it.")
-        return values[codes]
+        self.leave_out(np.isinf(values), "is not a number")
+        return np.where(np.isinf(values), np.nan, values)
 
+    @property
+    def is_blank(self) -> Mask:
+        """The cells that hold no number, but for those that were left out."""
+        blank = np.isnan(self.numbers)
+        blank[list(self._left_out)] = False
+        return blank
+
+    def _decimal_by_trend(self) -> str:
+        """Beside 927, 1.114 has a mark of thousands if the column then turns less often."""
+        cells = [cell for cell in self.sample if kind_of(cell) == "number"]
+        if len(marks := set("".join(cells)) & set(".,")) != 1:
+            return ""
+        steps = {m: np.diff([_number(cell, m) for cell in cells]) for m in ".,"}
+        turns = {m: np.count_nonzero(np.diff(np.sign(s[s != 0]))) for m, s in steps.items()}
+        return "" if turns["."] == turns[","] or not marks else min(turns, key=turns.__getitem__)
+
+    def si(self, name: str, default: Unit | None = None, /, **fix: Any) -> Array:
+        """As the quantity `name` in SI units. `default` stands in if no unit is stated."""
+        quantity, values = QUANTITIES[name], self.numbers
+        unit, highest = self.unit(quantity.dimension), np.nanmax(values, initial=0)
+        if quantity.dimension == "share":
+            unit = self._share(unit, highest, quantity.high) or default or UNSTATED
+        # Brackets that hold no known unit may hold an unknown one.
+        elif not unit and re.search(r"[(\[][^)\]]*/", self.header):
+            default = None
+        # Drying air that never passes 90 is in neither Fahrenheit nor kelvin.
+        if name == "temperature" and not (unit or default or fix) and highest <= 90:
+            self.grid.notes.append(f"{self.grid.source}: {self} is taken as °C.")
+            unit = UNITS[name]["c"]
+        if not (unit := unit or default):
+            flag = "--" + next(iter(fix), "unit").replace("_", "-")
+            problem = f"has no unit. Add one, as in '{self.name} ({quantity.unit})'"
+            self.ask(f"{problem}, or give {flag}.", **fix or {"units": {self.name: quantity.unit}})
+        values = unit.to_si(values) * (
+            2 if name == "thickness" and "half" in self.meaning.said else 1
+        )
+        wrong = (values < quantity.low) | (values > quantity.high)
+        percent = quantity.dimension == "share" and unit is UNSTATED
+        self.leave_out(
+            wrong,
+            f"is out of range for {name.replace('_', ' ')}",
+            "If it is in percent, add % to its header." if percent else "Check its unit.",
+            **{"units": {self.name: "%"}} if percent else {},
+        )
+        return np.where(wrong, np.nan, values)
+
+    def _share(self, unit: Unit | None, highest: float, limit: float) -> Unit | None:
+        percent = UNITS["share"]["%"]
+        if not unit:
+            above_one = np.mean(self.numbers[~np.isnan(self.numbers)] > 1) if highest > 1 else 0
+            return percent if limit < 1.1 and above_one > MOST_LEFT_OUT else None
+        # A workbook stores a cell that shows 85 % as 0.85.
+        if unit is not percent or self.given_unit or not 0 < highest <= min(limit, 10):
+            return unit
+        if self.grid.is_workbook and highest <= 1.5:
+            self.grid.notes.append(f"{self.grid.source}: {self} is taken as formatted in percent.")
+            return UNSTATED
+        if self.grid.is_workbook or highest <= 1:
+            self.ask(
+                f"is in percent, but never passes {highest:g}. Say with --unit whether that is a "
+                "fraction or %.",
+                units={self.name: "fraction"},
+            )
+        return unit
+
+    @cached_property
     def labels(self) -> pd.Categorical:
-        """The cells as names. An empty cell repeats the one above; letter case does not count."""
+        """The cells as names, whatever their letter case. An empty cell repeats the one above,
+        unless whole runs of them lie among names that are written in every row."""
         codes, cells = pd.factorize(self.cells)
         first_spelling: dict[str, str] = {}
         names = []
@@ -203,35 +242,29 @@ class Column:
             name = re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(cell.split()))
             names.append(first_spelling.setdefault(name.casefold().rstrip("."), name) or None)
         merged, distinct = pd.factorize(np.array(names, dtype=object))
-        return pd.Series(pd.Categorical.from_codes(merged[codes], distinct)).ffill().array
+        codes = merged[codes]
+        in_threes = codes[2:][(codes[2:] == codes[1:-1]) & (codes[2:] == codes[:-2])]
+        labels = pd.Series(pd.Categorical.from_codes(codes, distinct))
+        return (labels if in_threes.min(initial=0) < 0 <= in_threes.max() else labels.ffill()).array
 
-    def clock_seconds(self, two_parts_are_minutes: bool = False) -> Array:
-        """Cells such as 9:05, 09:05:30 or 1:30 PM, in seconds. 9:05 is hours and minutes."""
-        codes, cells = self._distinct()
-        values = np.full(len(cells), np.nan)
-        for code, cell in enumerate(cells):
-            if match := _CLOCK.fullmatch(cell):
-                hours, minutes, seconds, half = match.groups()
-                hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
-                values[code] = 3600 * hour + 60 * int(minutes)
-                if seconds:
-                    values[code] += float(seconds.replace(",", "."))
-                elif two_parts_are_minutes:
-                    values[code] /= 60
-            elif cell:
-                self.refuse(np.argmax(codes == code), "is not a clock time such as 09:30.")
-        return values[codes]
 
-    def date_seconds(self) -> dict[str, Array]:
-        """Dates in seconds since 1970, under each order of day and month that fits them all."""
-        codes, cells = self._distinct()
-        text, readings, unread = np.array(cells, dtype=object), {}, []
-        for order, patterns in _date_patterns(self.sample[0]).items():
-            seconds = _read_dates(text, patterns)
-            if (wrong := np.isnan(seconds) & (text != "")).any():
-                unread.append(wrong.argmax())
-            else:
-                readings[order] = seconds[codes]
-        if not readings:
-            self.refuse(np.argmax(codes == max(unread)), "is not a date such as 2025-03-14 09:30.")
-        return readings
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[ '{other}]\d{{3}})+(?:[.,]\d+)?")
+    for mark, other in ((".", ","), (",", "."), ("", ""), (".,", ""))
+}
+
+
+def _number(cell: str, mark: str) -> float:
+    """With `mark` as the decimal mark. What is no number is infinite."""
+    if _GROUPED[mark].fullmatch(cell):
+        cell = re.sub({".": "[ ',]", ",": "[ '.]"}.get(mark, "[ ']"), "", cell)
+    try:
+        return float(cell.replace(",", ".") or "nan")
+    except ValueError:
+        return np.inf
+
+
+def fill_down(values: Array) -> Array:
+    """Each missing value replaced by the one before it; the first ones, by the one after."""
+    known = ~np.isnan(values)
+    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), np.argmax(known)))]

@@ -1,79 +1,302 @@
-"""Units of time, and each row's time from columns of numbers, clock times or dates."""
+"""The one clock: each row's time, from columns of numbers, clock times or dates."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
-from drysim.arrays import Array
-from drysim.io.tables.column import Column
+from drysim.arrays import Array, Index
+from drysim.errors import InputError
+from drysim.io.tables.cells import Cells
+from drysim.io.tables.column import Column, Mask, fill_down
+from drysim.io.tables.quantities import UNITS, Unit
+from drysim.io.tables.spelling import CLOCK, DATE, tidy
 
-SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
-TIME_UNITS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "s"),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), "min"),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "h"),
-    **dict.fromkeys(("d", "day", "days"), "d"),
-}
-SECONDS_BY_WORD = {word: SECONDS[unit] for word, unit in TIME_UNITS.items()}
-_DAY = SECONDS["d"]
-_YEAR = 365 * _DAY
+SECONDS = {name: float(unit.size) for name, unit in UNITS["time"].items() if name != "ms"}
+HOUR, DAY = SECONDS["h"], SECONDS["d"]
+_YEAR = 365 * DAY
+_SPREADSHEET_DAYS_TO_1970 = 25569
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Timeline:
-    """Each row's time in seconds, from an origin that may be a midnight or an epoch."""
+    """Each row's time in seconds from its `origin`: the `start`, the `previous` row, the `midnight`
+    of a clock with no date, or the `epoch`. Results are shown in `unit`."""
 
     column: Column
     seconds: Array
-    unit: str
     origin: str
-    """'start' for elapsed time, 'midnight' for a clock with no date, or 'epoch'."""
     description: str
+    unit: str = "min"
 
-    def differs_from(self, other: "Timeline") -> bool:
-        """By more than the rounding of one time in two units explains."""
-        gap = np.nanmax(np.abs(other.seconds - self.seconds))
-        return bool(gap > 0.05 * np.nanmax(self.seconds))
+    def of(self, rows: Index, values: Array | None = None) -> Array:
+        """The times of one sample's or probe's `rows`, in the order of the file, counting on past
+        noon and midnight. Rows with no time and glitches are NaN. A drying sample's `values` tell
+        a row that is merely out of order."""
+        seconds = self.seconds[rows]
+        if self.origin == "previous":
+            return self._summed(seconds)
+        bad = np.isnan(seconds)
+        own = None if values is None else values[~bad]
+        bad[~bad] = self._glitches(seconds[~bad], own)
+        self.column.leave_out(rows[bad], "gives no time, or one that is out of line")
+        seconds[bad] = np.nan
+        if self.origin != "start" and (~bad).sum() > 1:
+            seconds[~bad] = self._counted_on(rows[~bad], None if values is None else values[~bad])
+        return seconds
+
+    def _summed(self, steps: Array) -> Array:
+        if (
+            steps[0] > 0
+            or np.isnan(steps[1:]).any()
+            or (np.diff(steps) > 0).all()
+            or 0 in steps[1:]
+        ):
+            self.column.ask(
+                "may be the time since the start or since the row above. If it is since the start, "
+                "name it with --time; if not, give the time since the start.",
+                time=self.column.name,
+            )
+        return np.nan_to_num(steps).cumsum()
+
+    def _glitches(self, seconds: Array, values: Array | None) -> Mask:
+        """Rows whose time, unlike their value, does not lie between that of their neighbours."""
+        bad = np.zeros(len(seconds), dtype=bool)
+        if len(seconds) < 5:
+            return bad
+        steps = np.diff(seconds) % DAY if self.origin == "midnight" else np.diff(seconds)
+        usual, across = np.median(steps), steps[:-1] + steps[1:]
+        if self.origin == "midnight":
+            bad[1:-1] = (
+                (across >= DAY)
+                & (usual <= across % DAY)
+                & (across % DAY <= min(3 * usual, 6 * HOUR))
+            )
+        else:
+            bad[1:-1] = (steps[:-1] * steps[1:] < 0) & (usual * (across - usual / 2) > 0)
+        if values is not None:
+            falls = np.diff(values)
+            bad[1:-1] &= (falls[:-1] * falls[1:] >= 0) | (abs(falls[1:]) < 0.02 * np.ptp(values))
+        if self.origin == "epoch":  # A logger's clock that was reset.
+            bad |= np.abs(seconds - np.median(seconds)) > _YEAR
+        # Rows in no order at all are simply sorted.
+        return bad & (bad.mean() <= 0.25)
+
+    def _counted_on(self, rows: Index, values: Array | None) -> Array:
+        seconds, said = self.seconds[rows], (*self.column.words, self.column.given_unit)
+        steps, hours = np.diff(seconds), seconds % DAY / HOUR
+        way = -1 if (steps < 0).sum() > max(2 * (steps > 0).sum(), 1) else 1  # newest first
+        steps = way * steps
+        is_back = (steps < 0) & (self.origin == "midnight" or steps > -DAY / 2)
+        if not is_back.any():
+            return seconds
+        stated = re.search(r"(?i)[ap]\.?m", self.column.cells[rows[0]]) or {"24", "24h"} & {*said}
+        may_be_12 = not stated and hours.min() >= 1 and hours.max() < 13
+        if self.origin == "epoch" and not may_be_12:
+            return seconds
+        period = DAY / 2 if may_be_12 else DAY
+        counted = seconds[0] + way * np.append(0, (steps % period).cumsum())
+        counted -= min(counted.min() // DAY, 0) * DAY
+        # Past noon, the next reading is about as soon as usual; past midnight, it may be morning.
+        longest = max(3 * np.median(steps % period), 4 * HOUR) if may_be_12 else 21 * HOUR
+        doubtful = (steps % period > longest) & (may_be_12 | is_back)
+        is_sure = not doubtful.any() or bool({"12", "12h", "24", "24h"} & {*said})
+        if values is not None:
+            as_is, turned = (_disorder(times, values) for times in (seconds, counted))
+            if as_is < min(0.15, turned / 2):
+                return seconds
+            is_sure &= turned < 0.25
+        if not is_sure and (self.origin == "midnight" or is_back.mean() < 0.25):
+            self.column.refuse(
+                rows[np.argmax(doubtful if doubtful.any() else is_back) + 1],
+                "may be later that day, the next day, out of order or of another sample. Add the "
+                "date, AM and PM, or a sample column; or give the clock's --unit, 12h or 24h.",
+                units={self.column.name: "24h"},
+            )
+        return counted if is_sure else seconds
+
+    def moment(self, start: str | float, first: float) -> float:
+        """The time that the option --start gives, near the `first` reading."""
+        text = tidy(str(start))
+        if self.origin in ("start", "previous"):
+            if re.fullmatch(r"\d+([.,]\d+)?", text):
+                return float(text.replace(",", ".")) * SECONDS[self.unit]
+            raise InputError(
+                f"--start '{start}' should be a number in {self.unit}, as the time is."
+            )
+        return clock_moment(text, first, self.origin == "epoch")
 
 
-def counted_time(column: Column, seconds: Array, unit: str) -> Timeline:
-    """From a column of numbers in `unit`, already as `seconds`. Very large ones are time stamps."""
+def clock_moment(text: str, near: float, has_dates: bool) -> float:
+    """A clock time or a date from an option, as the nearest to `near` that it can be."""
+    if CLOCK.fullmatch(text):
+        return near + (_clock_seconds(text) - near + DAY / 2) % DAY - DAY / 2
+    readings = _date_readings(np.array([text], object), text) if DATE.match(text) else {}
+    if not has_dates or not (found := [s[0] for s in readings.values() if not np.isnan(s[0])]):
+        raise InputError(
+            f"--start '{text}' should be a time such as 09:30 or, for files with dates, "
+            "'2025-03-14 09:30'."
+        )
+    return min(found, key=lambda seconds: abs(seconds - near))
+
+
+def _disorder(times: Array, values: Array) -> float:
+    """How far values are from falling with time, from 0."""
+    ranks = [np.argsort(np.argsort(each, kind="stable")) for each in (times, -values)]
+    return float(np.abs(ranks[0] - ranks[1]).mean() / len(times))
+
+
+def read_timeline(columns: Sequence[Column], unit: Unit | None = None, **fix: str) -> Timeline:
+    """From all columns that may give the time: elapsed time if there is one, or else the clock.
+    `unit` is for a column that states none, and `fix` the option that gives it."""
+    columns = [c for c in columns if not c.doubts] or columns
+    clocks = [c for c in columns if c.kind in ("clock", "date") or _is_serial_date(c)]
+    numbers = [column for column in columns if column not in clocks]
+    days = next((c for c in numbers if c.words == ("day",) and len(columns) > 1), None)
+    numbers = [column for column in numbers if column is not days]
+    with_unit = [column for column in numbers if column.unit("time")]
+    with_unit = [c for c in with_unit if "step" not in c.meaning.said] or with_unit
+    if clocks and not (with_unit or any(column.role for column in numbers)):
+        return _from_clocks(clocks, days)
+    first, *others = (
+        _from_numbers(column, unit if len(with_unit) < 2 else None, fix)
+        for column in with_unit or numbers[:1]
+    )
+    for other in others:
+        if np.nanmax(np.abs(other.seconds - first.seconds)) > 0.05 * np.nanmax(first.seconds):
+            problem = f"and {other.column} give different times. Name the time with --time."
+            first.column.ask(problem, time=first.column.name)
+    if days and (np.diff(first.seconds)[np.diff(fill_down(days.numbers)) > 0] < 0).any():
+        first.column.ask("starts again on each day. Add a column of the whole time elapsed.")
+    return first
+
+
+def _is_serial_date(column: Column) -> bool:
+    """Whether it holds dates as a spreadsheet counts them, in days since 1900."""
+    if column.kind != "number" or column.unit("time"):
+        return False
+    return (
+        3e4
+        < np.nanmin(column.numbers)
+        <= np.nanmax(column.numbers)
+        < min(7e4, np.nanmin(column.numbers) + 100)
+    )
+
+
+def _from_numbers(column: Column, given: Unit | None, fix: dict[str, str]) -> Timeline:
+    if doubts := column.doubts:
+        problem = f"may not be the time since the start, as it says '{doubts[0]}'."
+        column.ask(f"{problem} If it is, name it with --time, or rename it.", time=column.name)
+    own = column.unit("time")
+    if own and given and own != given:
+        column.ask(f"is headed as {own.name}, not {given.name}. Leave out --time-unit.")
+    if not (own or given) and 1e9 < np.nanmin(column.numbers) < 4e9:
+        own = UNITS["time"]["s"]  # since 1970
+    seconds, name = column.si("time", own or given, **fix), (own or given or Unit("", 1)).name
     if np.nanmin(seconds) > _YEAR:
-        return Timeline(column, seconds, "min", "epoch", f"a time stamp in {unit}")
-    return Timeline(column, seconds, unit, "start", f"time in {unit}")
+        return Timeline(column, seconds, "epoch", f"a time stamp in {name}")
+    if "step" in column.meaning.said and not column.role:
+        return Timeline(column, seconds, "previous", f"{name} since the row above", name)
+    return Timeline(column, seconds, "start", f"time in {name}", name if name in SECONDS else "s")
 
 
-def clock_time(columns: Sequence[Column], days: Column | None = None) -> Timeline:
-    """From columns of clock times, of dates or of both, and any column that numbers the `days`."""
-    column = min(columns, key=lambda c: c.kind)  # A clock comes before a date.
-    said = set(column.words)
-    if column.kind not in ("clock", "date"):
-        column.refuse(np.argmax(column.cells != ""), "is not a time.")
+def _clock_seconds(cell: str, in_minutes: bool = False) -> float:
+    """Of a cell such as 9:05, 09:05:30 or 1:30 PM. What is no clock time is infinite."""
+    if not (match := CLOCK.fullmatch(cell)):
+        return np.inf if cell else np.nan
+    hours, minutes, seconds, half = match.groups()
+    total = HOUR * (int(hours) % 12 + 12 * (half in "pP") if half else int(hours)) + 60 * int(
+        minutes
+    )
+    return (
+        total + float(seconds.replace(",", ".")) if seconds else total / (60 if in_minutes else 1)
+    )
+
+
+def _from_clocks(columns: list[Column], days: Column | None) -> Timeline:
+    # A column that never changes, such as the time of the start, comes last.
+    columns = sorted(columns, key=lambda c: (len(set(c.sample)) < 2, bool(c.meaning.extra)))
+    dates = next((c for c in columns if c.kind != "clock"), None)
+    column = next((c for c in columns if c.kind == "clock"), columns[0])
     seconds = np.zeros(len(column.cells))
     if column.kind == "clock":
+        said = {*column.words, *re.findall("[a-z]+", column.given_unit)}
         in_minutes = bool(said & {"mm", "min"}) and not said & {"hh", "h", "hr", "hour", "hours"}
-        seconds = column.clock_seconds(two_parts_are_minutes=in_minutes)
-        if in_minutes or said & {"elapsed", "duration"} or np.nanmax(seconds) > _DAY:
-            return Timeline(column, seconds, "min", "start", "elapsed time")
-    dates = next((c for c in columns if c.kind == "date"), None)
+        codes, cells = column.distinct()
+        seconds = np.array([_clock_seconds(cell, in_minutes) for cell in cells])[codes]
+        column.leave_out(np.isinf(seconds), "is not a clock time such as 09:30")
+        seconds[np.isinf(seconds)] = np.nan
+        past_a_day = seconds > DAY
+        is_elapsed = past_a_day.any() and not past_a_day[0] and past_a_day[-1]
+        is_elapsed |= bool(said & {"drying", "h"} and seconds[0] < 2 * HOUR)
+        if in_minutes or is_elapsed or said & {"elapsed", "duration"}:
+            return Timeline(column, seconds, "start", "elapsed time")
+        column.leave_out(past_a_day, "is not a time of day")
+        seconds[past_a_day] = np.nan
     if dates is None and days:
-        seconds = seconds + _DAY * fill_down(days.numbers())
-        return Timeline(column, seconds, "min", "epoch", f"clock time on each '{days.header}'")
+        seconds += DAY * fill_down(days.numbers)
+        return Timeline(column, seconds, "epoch", f"clock time on each {days}")
     if dates is None:
-        return Timeline(column, seconds, "min", "midnight", "clock time")
-    # Read the wrong way round, the next day is a month away.
-    readings = {}
-    for order, stamps in dates.date_seconds().items():
-        if dates is not column:
-            stamps = fill_down(stamps)
-            stamps -= stamps % _DAY
-        readings[order] = stamps + seconds
-    order = min(readings, key=lambda o: np.nanmax(readings[o]) - np.nanmin(readings[o]))
-    return Timeline(column, readings[order], "min", "epoch", f"date ({order}) and time")
+        return Timeline(column, seconds, "midnight", "clock time")
+    order, stamps = _dates(dates)
+    if dates is not column:
+        stamps = fill_down(stamps) // DAY * DAY
+    return Timeline(column, stamps + seconds, "epoch", f"date ({order}) and time")
 
 
-def fill_down(values: Array) -> Array:
-    """Each missing value replaced by the one before it; the first ones, by the one after."""
-    known = ~np.isnan(values)
-    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), np.argmax(known)))]
+def _dates(column: Column) -> tuple[str, Array]:
+    """The order of day and month, and seconds since 1970."""
+    if column.kind == "number":
+        return "a spreadsheet's count", ((column.numbers - _SPREADSHEET_DAYS_TO_1970) * DAY).round()
+    codes, cells = column.distinct()
+    text = np.array(cells, dtype=object)
+    readings = _date_readings(text, next(filter(DATE.match, column.sample)))
+    # Read the wrong way round, a date is none, or the next day is a month away.
+    order = min(
+        readings,
+        key=lambda o: (np.isnan(readings[o]).sum(), np.ptp(np.nan_to_num(fill_down(readings[o])))),
+    )
+    unread = np.isnan(readings[order]) & (text != "")
+    column.leave_out(unread[codes], "is not a date such as 2025-03-14 09:30")
+    return order, readings[order][codes]
+
+
+def _date_readings(text: Cells, example: str) -> dict[str, Array]:
+    """Dates like `example` in seconds since 1970, for each order of day and month."""
+    if not (parts := re.match(r"(\d{4}|\d\d?)([-/.])\d\d?\2(\d+)", example)):
+        with warnings.catch_warnings(action="ignore"):
+            return {
+                "month by name": _parsed(text, [guess_datetime_format(example) or "mixed", "mixed"])
+            }
+    year = "%Y" if len(parts[3]) == 4 else "%y"
+    orders = {"day first": ("%d", "%m", year), "month first": ("%m", "%d", year)}
+    if len(parts[1]) == 4:
+        orders = {"year first": ("%Y", "%m", "%d")}
+    # Spreadsheets leave out seconds that are zero, and midnight altogether.
+    clocks = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z")
+    endings = [*(joint + clock for joint in (" ", ", ", "T") for clock in clocks), ""]
+    return {
+        order: _parsed(
+            text,
+            ["ISO8601"] * (order == "year first") + [parts[2].join(date) + end for end in endings],
+        )
+        for order, date in orders.items()
+    }
+
+
+def _parsed(text: Cells, patterns: list[str]) -> Array:
+    def parse(dates: Cells, pattern: str) -> Array:
+        parsed = pd.to_datetime(dates, format=pattern, utc=True, errors="coerce", cache=False)
+        return (parsed - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy(dtype=float)
+
+    seconds, left = np.full(len(text), np.nan), np.flatnonzero(text != "")
+    for pattern in patterns:
+        # A pattern that fits none of a sample is not worth trying on a million.
+        if len(left) and not np.isnan(parse(text[left[:: len(left) // 50 + 1]], pattern)).all():
+            seconds[left] = parse(text[left], pattern)
+            left = left[np.isnan(seconds[left])]
+    return seconds

@@ -1,174 +1,231 @@
-"""Drying curves from a lab's files: long or wide, one sheet or many."""
+"""Drying curves from a lab's files: long or wide, one table or many."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from drysim.arrays import Array
-from drysim.errors import InputError, suggest
-from drysim.io.tables import Sheet, read_sheets, words
-from drysim.kinetics.columns import conditions_in_name, own_name, role
+from drysim.checks import check_choice, check_number, checks_keywords
+from drysim.errors import InputError
+from drysim.io.tables import QUANTITIES, UNITS, Sheet, TableSource, read_sheets, words
+from drysim.io.tables.headers import conditions_in_name
+from drysim.io.tables.refusals import TableError, advised
+from drysim.io.tables.source import ColumnName, Sources, as_list, with_layout
 from drysim.kinetics.curves import Curve
 from drysim.kinetics.grouping import describe_conditions, unique_names
 from drysim.kinetics.moisture import as_moisture_ratio
-from drysim.kinetics.timeline import elapsed, fill_down
-from drysim.kinetics.uncertainty import Rows
-from drysim.kinetics.weighings.layout import Layout, ReadOptions, Series, as_list
-from drysim.kinetics.weighings.samples import (
-    LEAST_POINTS,
-    find_samples,
-    split_at_restarts,
-    split_by_conditions,
-)
-from drysim.physics.rate_law import CONDITIONS
+from drysim.kinetics.weighings.run_curve import raw_curve
+from drysim.kinetics.weighings.samples import LEAST_POINTS, find_runs
+from drysim.kinetics.weighings.series import BASES, GIVEN, Reading, own_name
 
 MAX_CURVES = 1000
+Given = float | str | None
 
 
-def _raw_curve(series: Series, rows: Rows, sample_rows: Rows) -> tuple[Curve, dict[str, float]]:
-    """A curve of the values as they are in the file, and the sample's constants."""
-    time = elapsed(series.timeline, rows, series.values[rows])
-    order = np.argsort(time, kind="stable")
-    conditions: dict[str, float | Array] = {}
-    known: dict[str, float] = {}
-    for name, given in series.quantities.items():
-        if not isinstance(given, np.ndarray):
-            (conditions if name in CONDITIONS else known)[name] = given
-        elif name in CONDITIONS:
-            own = given[rows[order]]
-            own = (
-                series.filled_conditions[name][rows[order]]
-                if np.isnan(own).all()
-                else fill_down(own)
-            )
-            # Thickness measured along a run is shrinkage, which the curve already holds.
-            conditions[name] = float(own[0]) if name == "thickness" or not np.ptp(own) else own
-        else:
-            own = given[rows] if not np.isnan(given[rows]).all() else given[sample_rows]
-            own = np.unique(own[~np.isnan(own)])
-            if len(own) != 1:
-                raise InputError(
-                    f"it has {len(own)} values of {name.replace('_', ' ')}, and needs one. If "
-                    "these rows are several samples, add a column that names them."
-                )
-            known[name] = float(own[0])
-    values = series.values[rows[order]]
-    return Curve("", time[order], values, conditions, time_unit=series.timeline.unit), known
+@checks_keywords
+def read_curves(
+    source: Sources,
+    *,
+    time: ColumnName | None = None,
+    time_unit: str | None = None,
+    values: ColumnName | Sequence[ColumnName] | None = None,
+    basis: str | None = None,
+    product: ColumnName | None = None,
+    sample: ColumnName | None = None,
+    replicate: ColumnName | None = None,
+    start: str | float | None = None,
+    from_min: float | None = None,
+    to_min: float | None = None,
+    temperature_c: Given = None,
+    thickness_mm: Given = None,
+    speed_m_s: Given = None,
+    humidity_pct: Given = None,
+    tare_g: Given = None,
+    dry_mass_g: Given = None,
+    initial_mass_g: Given = None,
+    initial_moisture_wb: Given = None,
+    initial_moisture_db: Given = None,
+    equilibrium_moisture_db: Given = None,
+    sheets: str | Sequence[str] | None = None,
+    cell_range: str | None = None,
+    header_row: int | None = None,
+    time_across: bool | None = None,
+    headers: Mapping[ColumnName, str] | None = None,
+    units: Mapping[ColumnName, str] | None = None,
+    ignore: ColumnName | Sequence[ColumnName] | None = None,
+    encoding: str | None = None,
+) -> list[Curve]:
+    """Read drying curves from tables of weighings.
+
+    Plain headers with units need no options. A column is named by its header, its number from 1 or
+    its letter. A condition or constant is one number for all curves, or the header or letter of
+    its column, whose own unit comes before the keyword's.
+
+    Parameters
+    ----------
+    source : str, path, pandas.DataFrame or TableSource, or several
+        Delimited text, workbooks (.xlsx, .xls, .ods) or tables in memory.
+    time : str or int, optional
+        The column of time.
+    time_unit : {"s", "min", "h", "d"}, optional
+        Its unit, if the header states none.
+    values : str, int or sequence of them, optional
+        The columns of mass or moisture.
+    basis : {"mass", "loss", "db", "wb", "ratio"}, optional
+        What they hold: mass, weight loss since the start, moisture on the dry or the wet basis, or
+        the moisture ratio.
+    product, sample, replicate : str or int, optional
+        The columns that name the product or treatment, the sample and the replicate.
+    start : str or float, optional
+        When drying began: a clock time, a date and time, or a number [the time column's unit].
+        Earlier rows are left out.
+    from_min, to_min : float, optional
+        Keep only the weighings from and up to these times after the start [min].
+    temperature_c : float or str, optional
+        Air temperature [°C].
+    thickness_mm : float or str, optional
+        A piece's whole thickness or diameter [mm].
+    speed_m_s : float or str, optional
+        Air speed [m/s].
+    humidity_pct : float or str, optional
+        Relative humidity [%].
+    tare_g : float or str, optional
+        The mass of the dish, to take off each weighing [g].
+    dry_mass_g, initial_mass_g : float or str, optional
+        The bone-dry mass and the mass at time 0, without the dish [g].
+    initial_moisture_wb, initial_moisture_db : float or str, optional
+        The initial moisture, on the wet or the dry basis [kg/kg].
+    equilibrium_moisture_db : float or str, optional
+        Me, to fit (M - Me) / (M0 - Me) [kg/kg].
+    sheets, cell_range, header_row, time_across, headers, units, ignore, encoding : optional
+        The layout of every source, as in `drysim.TableSource`.
+
+    Returns
+    -------
+    list of Curve
+        One for each run. Its `notes` say how its file was understood, and what was left out.
+
+    Raises
+    ------
+    InputError
+        If a table could be read in two ways, or many of its rows are bad. The message shows the top
+        of the table and, where some are found, keywords with which it is read.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"Time (min)": [0, 30, 60], "Weight loss (%)": [0, 20, 40]})
+    >>> (curve,) = read_curves(table, initial_moisture_wb=0.8)
+    >>> curve.moisture_ratio.round(2)
+    array([1.  , 0.75, 0.5 ])
+    """
+    options = locals() | {"source": as_list(source)}
+    if not options["source"]:
+        raise InputError("Name at least one file of weighings.")
+    if initial_moisture_wb is not None and initial_moisture_db is not None:
+        raise InputError("Give the initial moisture on one basis, not on both.")
+    options["basis"] = basis and check_choice("basis", basis, BASES)
+    for name in ("from_min", "to_min"):
+        if options[name] is not None:
+            check_number(f"--{name.replace('_', '-')}", options[name], 0)
+    return advised(_read_curves, **options)
 
 
-def _runs(series: Series, samples: list[Rows]) -> Iterator[tuple[Rows, Rows, bool, int]]:
-    """Each run's rows, its sample's rows, whether conditions set it apart, and its repeat."""
-    weighed, timed = ~np.isnan(series.values), ~np.isnan(series.timeline.seconds)
-    if (weighed & ~timed).any():
-        series.timeline.column.refuse(
-            np.argmax(weighed & ~timed), "is missing its time. Add it, or clear the row."
+def _number_or_column(name: str, given: Any) -> Given:
+    quantity = QUANTITIES[name]
+    try:
+        number = float(given.replace(",", ".") if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        return given
+    unit = UNITS[quantity.dimension][quantity.unit]
+    low, high = ((limit - unit.zero) / unit.size for limit in (quantity.low, quantity.high))
+    hint = "(80 % is 0.8)" * name.endswith("wb")
+    return check_number(f"--{GIVEN[name].replace('_', '-')}", number, low, high, hint)
+
+
+def _read_curves(source: list[Any], **options: Any) -> list[Curve]:
+    options |= {key: _number_or_column(name, options[key]) for name, key in GIVEN.items()}
+    roles = {name: options[name] for name in ("time", "values", "product", "sample", "replicate")}
+    roles |= {name: options[key] for name, key in GIVEN.items() if isinstance(options[key], str)}
+    layout = {field.name: options[field.name] for field in fields(TableSource)[1:]}
+    sheets = []
+    for table in (with_layout(each, **layout) for each in source):
+        first = {"time": 1} if table.time_across and options["time"] is None else {}
+        found = read_sheets(table, is_log=True, roles=roles | first)
+        kept = [sheet for sheet in found if _has_curves(sheet, options)] or found[:1]
+        kept[0].grid.notes += [
+            f"{s.source}: the table under {s.columns[0]} has no curve; left out."
+            for s in found
+            if s not in kept
+        ]
+        sheets += kept
+    several = len({id(sheet.grid) for sheet in sheets}) > 1
+    curves: list[Curve] = []
+    for sheet in sheets:
+        curves += _sheet_curves(sheet, options, several)
+        _check_count(len(curves), sheet)
+    names = unique_names([curve.name for curve in curves])
+    return [replace(curve, name=name) for curve, name in zip(curves, names, strict=True)]
+
+
+def _has_curves(sheet: Sheet, options: Mapping[str, Any]) -> bool:
+    is_timed = any(
+        len(set(c.sample)) >= LEAST_POINTS - 1 and len(c.sample) >= LEAST_POINTS
+        for c in sheet.holding("time")
+    )
+    return is_timed and bool(sheet.holding("values") or not as_list(options["values"]))
+
+
+def _check_count(count: int, sheet: Sheet) -> None:
+    if count > MAX_CURVES:
+        raise sheet.error(
+            f" holds more than the limit of {MAX_CURVES} curves. Split it, or name the column that "
+            "tells samples apart with --sample."
         )
-    for sample_rows in samples:
-        if not len(rows := sample_rows[weighed[sample_rows]]):
-            continue
-        settings = split_by_conditions(series, rows)
-        for setting in settings:
-            repeats = split_at_restarts(series, setting)
-            for number, run in enumerate(repeats, 1):
-                yield run, sample_rows, len(settings) > 1, number if len(repeats) > 1 else 0
 
 
-def _sheet_curves(sheet: Sheet, options: ReadOptions, prefix: str) -> list[Curve]:
-    layout = Layout(sheet, options)
-    basis, all_series = layout.series()
-    samples = find_samples(layout, all_series[0])
-    _check_count(len(samples.rows) * len(all_series), sheet.source)
-    notes = [layout.describe(all_series), *sheet.notes]
-    if blank := sum(int(np.isnan(series.values).sum()) for series in all_series):
-        notes.append(f"{sheet.source}: empty values are left out ({blank}).")
-
-    curves = []
-    for series in all_series:
-        header = own_name(series.column) if len(all_series) > 1 else ""
-        written = conditions_in_name(sheet.name) | conditions_in_name(series.column.header)
-        for rows, sample_rows, set_apart, repeat in _runs(series, samples.rows):
-            product, sample, replicate = samples.names(rows[0])
-            stem = " ".join(
-                filter(None, [prefix, "" if product in sample else product, sample, header])
-            )
+def _sheet_curves(sheet: Sheet, options: Mapping[str, Any], several: bool) -> Iterator[Curve]:
+    reading, curves = Reading(sheet, options), list[Curve]()
+    first_names = [words(c.sample[0]) for c in sheet.holding("sample")]
+    prefix = sheet.name * (several and words(sheet.name) not in first_names)
+    groups = {series.column.group for series in reading.series}
+    for series in reading.series:
+        column = series.column
+        column.list_rows(column.is_blank & ~np.isnan(series.timeline.seconds), "is empty")
+        group = column.group * (len(groups) > 1 and column.group not in column.header)
+        header = f"{group} {own_name(column)}".strip() * (
+            len(reading.series) > 1 or sheet.block > 0
+        )
+        title = sheet.title or f"{sheet.block or ''}" * (not header and not sheet.holding("sample"))
+        written: dict[str, float] = {}
+        for text in (sheet.name, sheet.title, column.group, column.header):
+            written |= conditions_in_name(text)
+        runs = list(find_runs(reading, series))
+        _check_count(len(curves) + len(runs), sheet)
+        for run in runs:
+            parts = [
+                prefix,
+                title,
+                "" if run.product in run.sample else run.product,
+                run.sample,
+                header,
+            ]
+            stem = " ".join(filter(None, parts))
             name = stem or sheet.name
             try:
-                if len(set(series.timeline.seconds[rows[:1000]])) < LEAST_POINTS:
-                    raise InputError(
-                        f"it has fewer than {LEAST_POINTS} times, from row "
-                        f"{series.column.rows[rows[0]]}. Add weighings, or check its name."
-                    )
-                raw, known = _raw_curve(series, rows, sample_rows)
-                raw = replace(raw, conditions={**written, **raw.conditions})
-                if set_apart:
+                raw, basis, known = raw_curve(series, run, options)
+                raw = replace(raw, conditions=written | {**raw.conditions})
+                if run.set_apart:
                     name = f"{stem} {describe_conditions([raw])}".strip()
-                if replicate := " ".join(filter(None, [replicate, str(repeat or "")])):
-                    name, raw = f"{name} #{replicate}", replace(raw, replicate_of=stem)
-                raw = replace(raw, name=name, product=product, notes=tuple(notes))
-                curves.append(as_moisture_ratio(raw, basis, known))
+                if run.replicate:
+                    name, raw = f"{name} #{run.replicate}", replace(raw, replicate_of=stem)
+                curves.append(
+                    as_moisture_ratio(replace(raw, name=name, product=run.product), basis, known)
+                )
+            except TableError:
+                raise
             except InputError as error:
-                if str(error).startswith(sheet.source):
-                    raise
-                raise InputError(f"{sheet.source}, curve '{name}': {error}") from None
-            _check_count(len(curves), sheet.source)
-    return curves
-
-
-def _check_count(count: int, source: str) -> None:
-    if count > MAX_CURVES:
-        raise InputError(
-            f"{source} holds more than the limit of {MAX_CURVES} curves. Split it, or name the "
-            "column that tells samples apart with --sample."
-        )
-
-
-def _has_time(sheet: Sheet, options: ReadOptions) -> bool:
-    if options.time:
-        return any(column.words == words(options.time) for column in sheet.columns)
-    times = [column for column in sheet.columns if role(column) == "time"]
-    return any(len(set(column.sample)) >= LEAST_POINTS for column in times)
-
-
-def read_curves(source: str | Path | Iterable[str | Path], **options: Any) -> list[Curve]:
-    """The drying curves in one or more CSV, TSV or Excel files.
-
-    Plain English headers with units need no options. The options are the fields of `ReadOptions`,
-    which are those of `drysim fit`. Each curve's `notes` say how its file was understood.
-    """
-    known = [field.name for field in fields(ReadOptions)]
-    if unknown := [name for name in options if name not in known]:
-        raise InputError(f"There is no option '{unknown[0]}'. {suggest(unknown[0], known)}")
-    chosen = ReadOptions(**options)
-    paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if not paths:
-        raise InputError("Name at least one file of weighings.")
-    sheets = [sheet for path in paths for sheet in read_sheets(path, chosen.encoding)]
-    if wanted := [name.casefold() for name in as_list(chosen.sheets)]:
-        present = [sheet.name.casefold() for sheet in sheets]
-        if absent := [name for name in wanted if name not in present]:
-            raise InputError(f"No sheet '{absent[0]}' holds a table. {suggest(absent[0], present)}")
-        sheets = [sheet for sheet in sheets if sheet.name.casefold() in wanted]
-    timed = [sheet for sheet in sheets if _has_time(sheet, chosen)] or sheets[:1]
-
-    by_sheet = [
-        _sheet_curves(sheet, chosen, _prefix(sheet) if len(timed) > 1 else "") for sheet in timed
-    ]
-    curves = [curve for found in by_sheet for curve in found]
-    _check_count(len(curves), str(paths[0]))
-    skipped = tuple(
-        f"{s.source} has no time column, and is left out." for s in sheets if s not in timed
-    )
-    names = unique_names([curve.name for curve in curves])
-    return [
-        replace(c, name=n, notes=(*c.notes, *skipped)) for c, n in zip(curves, names, strict=True)
-    ]
-
-
-def _prefix(sheet: Sheet) -> str:
-    """A sheet's name, to go before its curves' names unless it repeats the first of them."""
-    names = [cell for c in sheet.columns if role(c) == "sample" for cell in c.sample[:1]]
-    return "" if any(words(name) == words(sheet.name) for name in names) else sheet.name
+                raise sheet.error(f", curve '{name}': {error}") from None
+    notes = reading.describe()
+    return (replace(curve, notes=(*notes, *curve.notes)) for curve in curves)

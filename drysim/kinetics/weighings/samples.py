@@ -1,107 +1,171 @@
-"""Which rows of a long table belong to which sample."""
+"""Which rows of a long table belong to which run, and what tells the runs apart."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from drysim.arrays import Index
 from drysim.io.tables import Column
-from drysim.kinetics.uncertainty import Rows
-from drysim.kinetics.weighings.layout import Layout, Series
+from drysim.kinetics.weighings.series import Reading, Series
 
 LEAST_POINTS = 3
 _MAX_LEVELS = 50
-
-
-def _groups(keys: list[Any], count: int) -> list[Rows]:
-    """The positions of each distinct combination of keys, in order of first appearance."""
-    codes = np.zeros(count, dtype=np.int64)
-    for key in keys:
-        own, distinct = pd.factorize(key, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-
-
-def split_by_conditions(series: Series, rows: Rows) -> list[Rows]:
-    """Rows under one name are several runs if each setting of the conditions has its own start."""
-    settings = [values[rows] for values in series.filled_conditions.values()]
-    settings = [one for one in settings if len(pd.unique(one)) <= len(rows) // LEAST_POINTS]
-    groups = _groups(settings, len(rows))
-    if len(groups) == 1 or min(map(len, groups)) < LEAST_POINTS:
-        return [rows]
-    time, values = series.timeline.seconds[rows], series.values[rows]
-    starts = np.array([time[group].min() for group in groups])
-    in_blocks = all(np.ptp(group) < len(group) for group in groups)
-    if series.timeline.origin == "start":
-        overlap = starts.max() < min(time[group].max() for group in groups)
-        early = overlap and starts.max() - time.min() <= 0.15 * np.ptp(time)
-    else:
-        early = min(values[group].max() for group in groups) > np.median(values)
-        early &= max(values[group].min() for group in groups) < np.median(values)
-    if np.ptp(starts) == 0 or (early and in_blocks):
-        return [rows[group] for group in groups]
-    return [rows]
-
-
-def split_at_restarts(series: Series, rows: Rows) -> list[Rows]:
-    """Runs stacked with no names: each rises in time from the same start."""
-    time = series.timeline.seconds[rows]
-    runs = np.split(rows, np.flatnonzero(np.diff(time) < 0) + 1)
-    starts = series.timeline.seconds[[run[0] for run in runs]]
-    return runs if np.ptp(starts) == 0 and min(map(len, runs)) >= LEAST_POINTS else [rows]
+_MOST_STAGES = 4
+_REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments", "observations", "obs"}
 
 
 @dataclass(frozen=True)
-class Samples:
-    """The rows of each named sample, and the columns that name it."""
+class Run:
+    """Its `rows` with a value, and all rows of its sample. `set_apart` is by conditions alone."""
 
-    rows: list[Rows]
-    labels: dict[str, list[pd.Categorical]]
+    rows: Index
+    sample_rows: Index
+    product: str
+    sample: str
+    replicate: str
+    set_apart: bool
 
-    def names(self, row: int) -> list[str]:
-        """The product, sample and replicate of a row; each may be ''."""
-        kinds = self.labels.values()
-        return [" ".join(str(one[row]) for one in kind if not pd.isna(one[row])) for kind in kinds]
+
+def _groups(keys: list[Any], rows: Index) -> list[Index]:
+    """The `rows` with each distinct combination of keys, in order of first appearance."""
+    if not keys:
+        return [rows]
+    codes = np.zeros(len(rows), dtype=np.int64)
+    for key in keys:
+        own, distinct = pd.factorize(key[rows], use_na_sentinel=False)
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    order = np.argsort(codes, kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1)
 
 
-def _is_factor(column: Column, series: Series, labels: dict[str, list[pd.Categorical]]) -> bool:
-    """Whether an unknown column, such as microwave power, sets whole runs apart."""
-    time, count = series.timeline.seconds, len(column.cells)
-    if not 1 < len(pd.unique(column.cells)) <= min(_MAX_LEVELS, count // LEAST_POINTS) + 1:
-        return False
-    product, sample, replicate = ([one.codes for one in kind] for kind in labels.values())
-    levels = column.labels().codes
-    runs = _groups([*product, *sample, *replicate, levels], count)
-    start = np.nanmin(time)
-    if levels.min() < 0 or not all(len(r) >= LEAST_POINTS and start in time[r] for r in runs):
-        return False
-    if len(runs) == levels.max() + 1 == len(_groups(product + sample + replicate, count)):
-        return False  # One value for each sample describes it, as its initial mass does.
-    settings = [
-        one for one in series.filled_conditions.values() if len(pd.unique(one)) <= len(runs)
+def _split(series: Series, rows: Index, keys: list[Any]) -> list[Index]:
+    """Rows under one name are several runs if each level of the keys has its own start, or if
+    their values zigzag less apart than together."""
+    keys = [
+        key
+        for key in keys
+        if 1 < len(pd.unique(key[rows[:10_000]])) <= min(len(rows) // LEAST_POINTS, 1000)
+        or np.ptp(key[rows[[0, -1]]])
     ]
-    known = [*product, *replicate, *settings]
-    return len(_groups([*known, levels], count)) > len(_groups(known, count))
+    keys = [
+        key for key in keys if len(pd.unique(key[rows])) <= min(len(rows) // LEAST_POINTS, 1000)
+    ]
+    groups, time = _groups(keys, rows), series.timeline.seconds
+    if len(groups) == 1 or min(map(len, groups)) < LEAST_POINTS:
+        return [rows]
+
+    def zigzag(own: Index) -> float:
+        if series.timeline.origin in ("start", "epoch"):
+            own = own[np.argsort(time[own], kind="stable")]
+        return float(np.abs(np.diff(series.values[own])).sum())
+
+    same_start = np.ptp([np.nanmin(time[group]) for group in groups]) == 0
+    are_whole = min(np.ptp(series.values[group]) for group in groups) > 0.1 * np.ptp(
+        series.values[rows]
+    )
+    return (
+        groups
+        if same_start or (are_whole and zigzag(rows) > 1.25 * sum(map(zigzag, groups)))
+        else [rows]
+    )
 
 
-def find_samples(layout: Layout, series: Series) -> Samples:
-    count = len(series.values)
-    labels = {
-        kind: [column.labels() for column in layout.holding(kind)]
-        for kind in ("product", "sample", "replicate")
-    }
-    # An "id" that differs in every row counts rows, not samples.
-    labels["sample"] = [one for one in labels["sample"] if len(one.categories) < count]
-    for column in layout.holding(""):
-        if _is_factor(column, series, labels):
-            layout.roles[column] = "product"
-            heading = f"{column.header} " if column.kind == "number" else ""
-            labels["product"].append(column.labels().rename_categories(heading.__add__))
-    rows = _groups([one.codes for kind in labels.values() for one in kind], count)
-    if labels["sample"] and any(len(one.categories) > 1 for one in labels["replicate"]):
-        apart = _groups([one.codes for one in labels["product"] + labels["sample"]], count)
-        if len(apart) == len(rows):  # Each replicate has a sample name of its own.
-            labels["sample"], labels["replicate"] = [], labels["sample"]
-    return Samples(rows, labels)
+def _split_at_restarts(series: Series, rows: Index) -> list[Index]:
+    """Runs stacked with no names: each from the same start, or from a fresh sample."""
+    time, values = series.timeline.seconds[rows], series.values[rows]
+    is_back = np.diff(time) < 0
+    if series.timeline.origin != "start":
+        is_back = np.diff(values) * (-1 if series.basis == "loss" else 1) > 0.5 * np.ptp(values)
+        is_back[1:] &= abs(values[2:] - values[:-2]) > 0.3 * np.ptp(values)  # not a lifted pan
+    runs = np.split(rows, np.flatnonzero(is_back) + 1)
+    starts = series.timeline.seconds[[run[0] for run in runs]]
+    is_fresh = series.timeline.origin != "start" or np.ptp(starts) <= 0.15 * np.ptp(time)
+    falls = [abs(series.values[run[0]] - np.median(series.values[run])) > 0 for run in runs[:1000]]
+    return runs if is_fresh and min(map(len, runs)) >= LEAST_POINTS and all(falls) else [rows]
+
+
+def _level(column: Column, rows: Index) -> str | None:
+    """What an unknown column says of a whole run: one value, or a schedule of a few numbers."""
+    codes = column.labels.codes[rows]
+    stages = codes[np.append(True, np.diff(codes) != 0)]
+    may_change = column.kind == "number" and not column.quantity and len(rows) >= 3 * len(stages)
+    if len(stages) > (_MOST_STAGES if may_change else 1):
+        return None
+    level = "-".join(str(column.labels.categories[code]) for code in stages if code >= 0)
+    return f"{column.header} {level}" if column.kind == "number" and level else level
+
+
+def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
+    """Runs are told apart by names, by conditions, by any other column and by a fresh start."""
+    sheet, everything = reading.sheet, np.arange(len(series.values))
+    labels = {}
+    for kind in ("product", "sample", "replicate"):
+        found = [c for c in sheet.holding(kind) if c.role] or sheet.holding(kind)
+        # An "id" that differs in every row counts rows, not samples.
+        labels[kind] = [c for c in found if len(c.labels.categories) < len(everything)]
+        reading.used |= dict.fromkeys(labels[kind], f"the {kind}")
+    named = [column.labels.codes for kind in labels.values() for column in kind]
+    # Masses and dates describe a sample, and are no treatment.
+    others = [
+        c for c in sheet.columns
+        if reading.used.get(c, "a treatment") == "a treatment" and c.kind in ("number", "text")
+        and 1 < len(set(c.sample)) + (c.cells == "").any() <= _MAX_LEVELS
+        and "mass" not in {*c.meaning.units, *c.meaning.said} and not {*c.words} & _REMARKS
+    ]  # fmt: skip
+    runs = []
+    for sample in _groups(named, everything):
+        parts = [rows] if len(rows := sample[~np.isnan(series.values[sample])]) else []
+        parts = [
+            p
+            for rows in parts
+            for p in _split(series, rows, list(series.filled_conditions.values()))
+        ]
+        set_apart = len(parts) > 1
+        for column in others:
+            parts = [p for rows in parts for p in _split(series, rows, [column.labels.codes])]
+        for part in parts:
+            repeats = _split_at_restarts(series, part)
+            runs += [
+                (r, sample, set_apart, i * (len(repeats) > 1)) for i, r in enumerate(repeats, 1)
+            ]
+
+    def names(kind: str) -> list[str]:
+        own = ([c.labels[rows[0]] for c in labels[kind]] for rows, *_ in runs)
+        return [" ".join(str(name) for name in each if not pd.isna(name)) for each in own]
+
+    products, samples, replicates = map(names, labels)
+    if len(set(replicates)) > 1 and len({*zip(products, samples, strict=True)}) == len(runs):
+        # Each replicate has a sample name of its own, so the count is within its treatment.
+        stems = [
+            sample.removesuffix(count) if sample.endswith(count) and not sample.isdigit() else ""
+            for sample, count in zip(samples, replicates, strict=True)
+        ]
+        samples, replicates = (
+            [stem.strip(" _-") for stem in stems],
+            [
+                count if stem else sample
+                for stem, count, sample in zip(stems, replicates, samples, strict=True)
+            ],
+        )
+    air = [tuple(own[rows[0]] for own in series.filled_conditions.values()) for rows, *_ in runs]
+    for column in others:
+        levels = [_level(column, rows) for rows, *_ in runs]
+        known = list(zip(products, air, strict=True))
+        describes_one = len(set(replicates)) > 1 and len(set(levels)) == len(runs)
+        if (
+            None not in levels
+            and not describes_one
+            and len({*zip(known, levels, strict=True)}) > len({*known})
+        ):
+            products = [
+                f"{product} {level}".strip()
+                for product, level in zip(products, levels, strict=True)
+            ]
+            reading.used[column] = "a treatment"
+    for (rows, sample, set_apart, repeat), *said in zip(
+        runs, products, samples, replicates, strict=True
+    ):
+        yield Run(rows, sample, said[0], said[1], f"{said[2]} {repeat or ''}".strip(), set_apart)

@@ -50,7 +50,7 @@ class Description(Table):
     run: str | None = None
     settings: tuple[str, ...] = ()
     """Further columns of the table of batches that the models may read."""
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     photos: Photos = Photos()
 
 

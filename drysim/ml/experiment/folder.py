@@ -10,7 +10,7 @@ import pandas as pd
 
 from drysim.errors import InputError
 from drysim.io.tables import words
-from drysim.kinetics.columns import no_unit
+from drysim.io.tables.spelling import tidy
 from drysim.ml.experiment.dataset import SETTINGS, Experiment, build_dataset
 from drysim.ml.experiment.description import Description, read_description
 from drysim.ml.experiment.series import (
@@ -59,7 +59,7 @@ def read_experiment(
         )
     described = read_description(folder)
     tables = {
-        name: Records(files[name], described.encoding)
+        name: Records(files[name], described.encoding, "batch" * (name != "weighings"))
         for name in ("batches", "pieces", "weighings")
         if name in files
     }
@@ -94,18 +94,25 @@ def _read_batches(table: Records, described: Description) -> tuple[pd.DataFrame,
     for header in described.settings:
         column = table.sheet.column(header)
         table.all(lambda c, wanted=column: c is wanted)  # type: ignore[misc]
-        further["setting_" + "_".join(words(header))] = column.numbers()
+        name = "setting_" + "_".join(words(header))
+        if column.kind != "text":
+            further[name] = column.numbers
+            continue
+        # Text becomes a setting of 0 or 1 for each of its levels.
+        levels = np.array([" ".join(tidy(cell).casefold().split()) for cell in column.cells])
+        column.leave_out(levels == "", "is empty", "Fill it in, with a word such as 'none'.")
+        further |= {f"{name}={level}": (levels == level) * 1.0 for level in np.unique(levels)}
     fan = table.find(lambda c: "rpm" in c.words or c.words in (("fan",), ("fan", "speed")))
     if fan and "rpm" not in fan.words:
-        raise no_unit(fan, "fan_rpm")
+        fan.ask("has no known unit. Add one, as in 'fan_rpm'.")
     batches = pd.DataFrame(
         {
             "batch": names,
             "condition": table.labels(table.named("condition")),
             "run": [cell.strip() for cell in c.cells] if (c := table.named("run")) else "",
-            "ready_time": table.duration(*_READY),
-            "load": table.mass("load", "load mass"),
-            "fan_rpm": fan.numbers() if fan else np.nan,
+            "ready_time": table.measure("time", *_READY),
+            "load": table.measure("mass", "load", "load mass"),
+            "fan_rpm": fan.numbers if fan else np.nan,
             **{n: table.quantity(n) for n in ("temperature", "speed", "humidity", "thickness")},
             "initial_moisture_wb": table.quantity("initial_wb"),
             **further,
@@ -130,9 +137,11 @@ def _read_batches(table: Records, described: Description) -> tuple[pd.DataFrame,
 def describe_condition(settings: dict[str, float]) -> str:
     """Settings in SI units, as a name such as `45 C, 0.5 m/s`."""
     parts = [
-        _SHOWN[name](value) if name in _SHOWN else f"{name.removeprefix('setting_')} {value:g}"
+        _SHOWN[name](value)
+        if name in _SHOWN
+        else name.removeprefix("setting_") + f" {value:g}" * ("=" not in name)
         for name, value in settings.items()
-        if not np.isnan(value)
+        if not np.isnan(value) and (value or "=" not in name)
     ]
     return ", ".join(parts) or "as set"
 
@@ -172,9 +181,9 @@ def _read_pieces(
             "zone": table.counts("zone"),
             "place": table.counts("place"),
             **{f"{axis}_px": table.numbers(f"{axis} px") for axis in "xy"},
-            **{axis: table.length(axis) for axis in "xz"},
-            "first_photo": table.duration("first photo"),
-            "ready_time": table.duration(*_READY),
+            **{axis: table.measure("length", axis) for axis in "xz"},
+            "first_photo": table.measure("time", "first photo"),
+            "ready_time": table.measure("time", *_READY),
             "dry_mass": table.quantity("dry_mass"),
             "thickness": table.quantity("thickness"),
             "start_moisture_wb": table.quantity("initial_wb"),

@@ -64,20 +64,20 @@ def features_of_photos(source: Path, photos: Photos) -> tuple[pd.DataFrame, list
     return as_table(measured), measured["notes"].tolist()
 
 
-def features_of_table(path: Path, encoding: str) -> pd.DataFrame:
+def features_of_table(path: Path, encoding: str | None) -> pd.DataFrame:
     """As `drysim vision measure` writes it, or with only some columns, as from a colorimeter."""
     table = Records(path, encoding, "piece")
-    found = {"time_s": table.duration("time", "t", "elapsed"), "piece": table.counts("piece")}
+    found = {
+        "time_s": table.measure("time", "time", "t", "elapsed"),
+        "piece": table.counts("piece"),
+    }
     for name in _KEPT[2:]:
         short = [name[0].lower()] if name in _LAB else []
         found[name] = table.numbers(" ".join(words(name)), *short)
     rows = pd.DataFrame(found).fillna({"piece": 1} if np.isnan(found["piece"]).all() else {})
     rows = rows.dropna(subset=list(FEATURES), how="all")
     if rows.empty or rows[["piece", "time_s"]].isna().any(axis=None):
-        raise InputError(
-            f"{path} needs piece, time_s and features such as L_mean in every row. "
-            f"{table.sheet.listing}"
-        )
+        raise table.sheet.error(" needs piece, time_s and features such as L_mean in every row.")
     rows = rows.sort_values("time_s", kind="stable")
     first = rows.groupby("piece").transform("first")
     changes = {

@@ -1,6 +1,7 @@
 """The tables of an experiment, with their columns found by header and put in SI units."""
 
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -11,13 +12,12 @@ import pandas as pd
 from drysim.arrays import Array
 from drysim.errors import InputError
 from drysim.io.tables import Column, Sheet, read_sheets
-from drysim.io.tables.column import MISSING, tidy
-from drysim.io.tables.times import SECONDS_BY_WORD
-from drysim.kinetics.columns import LENGTH_UNITS, MASS_UNITS, in_si, no_unit, role
+from drysim.io.tables.cells import WORKBOOK_SUFFIXES
+from drysim.io.tables.headers import read_header
+from drysim.io.tables.spelling import MISSING, tidy
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 _MOST_COMPARED = 5000
-_FILLER = {"id", "no", "nr", "number", "name", "code", "label"}
 
 
 def name_key(name: str) -> str:
@@ -47,10 +47,11 @@ def entries(folder: Path, suffixes: Collection[str] | None = None) -> dict[str, 
 class Records:
     """One table, which remembers the columns that were read."""
 
-    def __init__(self, path: Path, encoding: str, key: str = "batch") -> None:
-        sheets = read_sheets(path, encoding, key)
+    def __init__(self, path: Path, encoding: str | None, key: str = "batch") -> None:
+        """With no `key`, it is a log of numbers, from which a few bad rows may be left out."""
+        sheets = read_sheets(path, encoding, key, is_log=not key)
         if len(sheets) > 1:
-            raise InputError(f"{path} has {len(sheets)} sheets with tables. Keep one in each file.")
+            raise InputError(f"{path} has {len(sheets)} tables. Keep one in each file.")
         self.sheet: Sheet = sheets[0]
         self.source, self._read = self.sheet.source, set[Column]()
 
@@ -64,7 +65,7 @@ class Records:
     def notes(self) -> list[str]:
         unread = [f"'{c.header}'" for c in self.sheet.columns if c not in self._read and c.header]
         ignored = [f"{self.source}: not used: {', '.join(unread[:12])}."] if unread else []
-        return [*self.sheet.notes, *ignored]
+        return [*self.sheet.notes(list(self._read)), *ignored]
 
     def all(self, test: Callable[[Column], object]) -> list[Column]:
         found = [c for c in self.sheet.columns if c not in self._read and c.words and test(c)]
@@ -80,20 +81,20 @@ class Records:
             )
         return found[0] if found else None
 
-    def named(self, *names: str, units: Iterable[str] = ()) -> Column | None:
+    def named(self, *names: str) -> Column | None:
         """The column whose header is one of `names`, give or take a unit or a word like `no.`."""
-        spare = _FILLER | set(units)
-        return self.find(lambda c: " ".join(w for w in c.words if w not in spare) in names)
+        wanted = [read_header(name).said for name in names]
+        return self.find(lambda c: " ".join(c.words) in names or c.meaning.said - {"id"} in wanted)
 
     def needed(self, *names: str) -> Column:
         if column := self.named(*names):
             return column
-        raise InputError(f"{self.source} has no column '{names[0]}'. {self.sheet.listing}")
+        raise self.sheet.error(f" has no column '{names[0]}'.")
 
     def labels(self, column: Column | None, fill_down: bool = False) -> list[str]:
         if column is None:
             return [""] * len(self)
-        labels = pd.Series(column.labels()).astype(object).fillna("")
+        labels = pd.Series(column.labels).astype(object).fillna("")
         if not fill_down:
             labels[[tidy(cell).casefold() in MISSING for cell in column.cells]] = ""
         elif not labels[0]:
@@ -105,40 +106,28 @@ class Records:
 
     def numbers(self, *names: str) -> Array:
         column = self.named(*names)
-        return column.numbers() if column else self.unknown()
+        return column.numbers if column else self.unknown()
 
     def counts(self, *names: str) -> Array:
         """Whole numbers from 1."""
         if not (column := self.named(*names)):
             return self.unknown()
-        values = column.numbers()
+        values = column.numbers
         if (wrong := (values < 1) | (values % 1 > 0)).any():
             column.refuse(np.argmax(wrong), "is not a whole number from 1 up.")
         return values
 
     def quantity(self, name: str) -> Array:
-        """One of the quantities that a table of weighings may hold."""
-        column = self.find(lambda c: role(c) == name)
-        return in_si(name, column) if column else self.unknown()
-
-    def _scaled(self, names: Collection[str], units: dict[str, float], example: str) -> Array:
-        if not (column := self.named(*names, units=units)):
+        """One of the quantities that a table of weighings may hold, as a column or a constant."""
+        found = replace(self.sheet, columns=tuple({*self.sheet.columns} - self._read)).find(name)
+        if not (column := self.find(found.__contains__) or next(iter(found), None)):
             return self.unknown()
-        if (scale := column.unit(units)) is None:
-            raise no_unit(column, example)
-        values = column.numbers() * scale
-        if units is not LENGTH_UNITS and (values < 0).any():
-            column.refuse(np.argmax(values < 0), "is negative. Correct or clear it.")
-        return values
+        self._read.add(column)
+        return np.resize(column.si(name), len(self))
 
-    def length(self, name: str) -> Array:
-        return self._scaled([name], LENGTH_UNITS, f"{name}_mm")
-
-    def mass(self, *names: str) -> Array:
-        return self._scaled(names, MASS_UNITS, f"{names[0]}_kg")
-
-    def duration(self, *names: str) -> Array:
-        return self._scaled(names, SECONDS_BY_WORD, f"{names[0].replace(' ', '_')}_min")
+    def measure(self, dimension: str, *names: str) -> Array:
+        """A `length`, `mass` or `time` under one of `names`."""
+        return column.si(dimension) if (column := self.named(*names)) else self.unknown()
 
     def look_up(self, names: list[str], known: list[str], what: str, home: str) -> list[int]:
         """The index in `known`, the names in `home`, of each of `names`."""

@@ -1,89 +1,74 @@
 """The table of weighings, as each piece's moisture ratio over time."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from drysim.arrays import Array, Index
-from drysim.errors import InputError
-from drysim.io.tables.times import TIME_UNITS
-from drysim.kinetics.columns import MASS_UNITS, PERCENT, fraction, no_unit, role
-from drysim.kinetics.timeline import elapsed, read_timeline
+from drysim.io.tables.masses import includes_tare, plainest
+from drysim.io.tables.times import read_timeline
 from drysim.ml.experiment.sheets import Records
-from drysim.physics.moisture import dry_basis
+from drysim.physics.moisture import dry_basis, moisture_ratio
 
-_BASES = ("ratio", "db", "wb", "mass")
+_BASES: tuple[Literal["ratio", "db", "wb", "mass"], ...] = ("ratio", "db", "wb", "mass")
 _PLAUSIBLE_RATIO = (-0.1, 1.3)
 
 
 def read_weighings(table: Records, piece: Index, pieces: pd.DataFrame) -> pd.DataFrame:
     """`piece` is each row's index in `pieces`, which has `dry_mass` and `start_moisture_wb`."""
-    basis = next((b for b in _BASES if any(role(c) == b for c in table.sheet.columns)), None)
-    column = table.find(lambda c: role(c) == basis)
-    if not column:
-        raise InputError(
-            f"{table.source} needs a column mass_g, moisture_ratio, moisture_db or moisture_wb. "
-            f"{table.sheet.listing}"
+    basis = next((name for name in _BASES if table.sheet.holding(name)), _BASES[-1])
+    if not (column := table.find(plainest(table.sheet.holding(basis)).__contains__)):
+        raise table.sheet.error(
+            " needs a column mass_g, moisture_ratio, moisture_db or moisture_wb."
         )
-    values = column.numbers()
-    time = _times(table, piece, values)
-    if (untimed := np.isnan(time) & ~np.isnan(values)).any():
-        raise InputError(f"{table.where(np.argmax(untimed))} has no time. Fill it in.")
-
-    def at_start(values: Array) -> Array:
-        return (
-            pd.Series(np.where(time == 0, values, np.nan)).groupby(piece).transform("mean").values
-        )
-
-    def refuse(rows: NDArray[np.bool_], problem: str) -> None:
-        if rows.any():
-            row = np.argmax(rows)
-            name = pieces["batch"][piece[row]] + "/" + pieces["name"][piece[row]]
-            raise InputError(f"{table.where(row)}: piece '{name}' {problem}")
-
-    given, stated = ~np.isnan(values), dry_basis(pieces["start_moisture_wb"].to_numpy()[piece])
+    values, dry = column.si(basis), pieces["dry_mass"].to_numpy()[piece]
     if basis == "mass":
-        if (unit := column.unit(MASS_UNITS)) is None:
-            raise no_unit(column, "mass_g")
-        mass = values * unit - np.nan_to_num(table.quantity("tare"))
-        dry = pd.Series(table.quantity("dry_mass")).groupby(piece).transform("mean")
-        dry = dry.fillna(pd.Series(pieces["dry_mass"].to_numpy()[piece]))
-        values = mass / dry.fillna(pd.Series(at_start(mass) / (1 + stated))).to_numpy() - 1
-        refuse(
-            given & np.isnan(values),
-            "has no dry mass. Give dry_mass_g with the pieces, or initial_moisture_wb and a "
-            "weighing at time 0.",
+        if includes_tare(column, table.sheet):
+            tare = pd.Series(table.quantity("tare")).groupby(piece).ffill()
+            values = values - tare.fillna(0).to_numpy()
+        own = pd.Series(table.quantity("dry_mass")).groupby(piece).transform("mean").to_numpy()
+        dry = np.where(np.isnan(own), dry, own)
+    time = _times(table, piece, values)
+    given = ~np.isnan(values + time)
+    start = pd.Series(np.where(time == 0, values, np.nan)).groupby(piece).transform("mean")
+    stated = dry_basis(pieces["start_moisture_wb"].to_numpy()[piece])
+    ratio, _ = moisture_ratio(values, basis, start=start, initial_db=stated, dry_mass=dry)
+    if (unknown := given & np.isnan(ratio)).any():
+        row = np.argmax(unknown)
+        problem = (
+            "has no weighing at time 0. Add one, or give initial_moisture_wb with the batches."
         )
-    elif basis == "wb":
-        values = np.asarray(dry_basis(fraction(column, values)))
-    else:
-        values = values * (column.unit(PERCENT) or 1)
-    if basis != "ratio":
-        start = at_start(values)
-        values = values / np.where(np.isnan(start), stated, start)
-        refuse(
-            given & np.isnan(values),
-            "has no weighing at time 0. Add one, or give initial_moisture_wb with the batches.",
-        )
+        if basis == "mass" and np.isnan(dry[row]):
+            problem = (
+                "has no dry mass. Give dry_mass_g with the pieces, or initial_moisture_wb and a "
+                "weighing at time 0."
+            )
+        name = pieces["batch"][piece[row]] + "/" + pieces["name"][piece[row]]
+        column.refuse(row, f"is of piece '{name}', which {problem}")
     low, high = _PLAUSIBLE_RATIO
-    refuse(
-        (values < low) | (values > high),
-        f"has a moisture ratio outside {low} to {high}. Check this value, its unit, the first "
-        "weighing and the dry mass.",
+    odd = given & ((ratio < low) | (ratio > high))
+    why, advice = (
+        f"gives a moisture ratio outside {low} to {high}",
+        "Check its unit, the first weighing and the dry mass.",
     )
-    return pd.DataFrame({"piece": piece, "time": time, "moisture_ratio": values})[given]
+    # Noise spoils a weighing here and there, and a wrong dry mass or start most of a piece's.
+    count, total = (np.bincount(piece, each)[piece] for each in (odd, given))
+    if (spoilt := odd & (count > 1) & (count > total / 2)).any():
+        column.refuse(np.argmax(spoilt), f"{why}, as most of that piece's do. {advice}")
+    column.leave_out(odd, why, advice)
+    return pd.DataFrame({"piece": piece, "time": time, "moisture_ratio": ratio})[given & ~odd]
 
 
 def _times(table: Records, piece: Index, values: Array) -> Array:
-    columns = table.all(lambda c: role(c) == "time")
-    if not columns:
-        raise InputError(f"{table.source} needs a column such as time_min. {table.sheet.listing}")
-    if all(column.kind == "number" and not column.unit(TIME_UNITS) for column in columns):
-        raise no_unit(columns[0], "time_min")
-    timeline = read_timeline(columns, None)
+    if not (columns := table.all(lambda column: column.quantity == "time")):
+        raise table.sheet.error(" needs a column such as time_min.")
+    timeline, known = read_timeline(columns), np.flatnonzero(~np.isnan(values))
     time = timeline.seconds.copy()
-    if timeline.origin != "start":
-        known = np.flatnonzero(~np.isnan(time + values))
-        for rows in pd.Series(known).groupby(piece[known]).agg(list):
-            time[rows] = elapsed(timeline, np.array(rows), values[rows])
+    if timeline.origin == "start":
+        timeline.column.leave_out(known[np.isnan(time[known])], "gives no time")
+        return time
+    for rows in map(np.array, pd.Series(known).groupby(piece[known]).agg(list)):
+        own = timeline.of(rows, values[rows])
+        time[rows] = own - np.nanmin(own, initial=np.inf)
     return time

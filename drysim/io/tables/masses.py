@@ -1,0 +1,40 @@
+"""Whether a column of masses is gross or net."""
+
+from drysim.io.tables.column import Column
+from drysim.io.tables.sheet import Sheet
+
+
+def is_gross(column: Column) -> bool:
+    """Whether a header says that it is the mass of a sample with its dish."""
+    said = column.meaning.said
+    return "gross" in said or ("tray" in said and bool(said & {"with", "plus", "and", "incl"}))
+
+
+def plainest(columns: list[Column]) -> list[Column]:
+    """Without a mean of the others, a gross mass beside a net one, or one with only a unit."""
+    for is_plain in (
+        lambda column: column.meaning.by_word,
+        lambda column: "mean" not in column.meaning.said,
+        lambda column: "net" in column.words,
+        lambda column: not is_gross(column),
+    ):
+        columns = list(filter(is_plain, columns)) or columns
+    return columns
+
+
+def includes_tare(column: Column, sheet: Sheet, **fix: float) -> bool:
+    """Whether a table's tare, if any, is to be taken off a column. `fix` says it is not."""
+    said, tares = column.meaning.said, sheet.find("tare")
+    if is_gross(column):
+        if not tares:
+            column.ask("includes its dish. Give the mass of that as tare_g, which may be 0.", **fix)
+        return True
+    if said & {"net", "without"} or any(map(is_gross, sheet.holding("mass"))):
+        return False
+    is_food = said & {"sample", "product", "slice", "piece", "material"}
+    if tares and is_food and len(sheet.holding("mass")) == 1:
+        how = "; or give --tare-g, with 0 or the tare's header" * bool(fix)
+        column.ask(
+            f"may or may not include {tares[0]}. Add 'net' or 'gross' to its header{how}.", **fix
+        )
+    return True

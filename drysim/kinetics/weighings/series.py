@@ -1,0 +1,285 @@
+"""The columns of masses or moisture in one table, each with the quantities that go with it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drysim.arrays import Array
+from drysim.io.tables import QUANTITIES, UNITS, Column, Sheet, fill_down
+from drysim.io.tables.headers import read_header
+from drysim.io.tables.masses import includes_tare, is_gross, plainest
+from drysim.io.tables.quantities import UNSTATED, unit_named
+from drysim.io.tables.times import Timeline, read_timeline
+from drysim.physics.rate_law import CONDITIONS
+
+BASES = {
+    "mass": "mass",
+    "loss": "weight loss",
+    "db": "dry basis",
+    "wb": "wet basis",
+    "ratio": "moisture ratio",
+}
+GIVEN = {
+    **{"temperature": "temperature_c", "thickness": "thickness_mm", "speed": "speed_m_s"},
+    **{"humidity": "humidity_pct", "tare": "tare_g", "dry_mass": "dry_mass_g"},
+    **{"initial_mass": "initial_mass_g", "equilibrium_db": "equilibrium_moisture_db"},
+    **{"initial_wb": "initial_moisture_wb", "initial_db": "initial_moisture_db"},
+}
+"""The option that gives each condition or constant, in the quantity's usual unit."""
+_MASSES = ("tare", "dry_mass", "initial_mass")
+# With one of these, a column is not the sample's mass or moisture as it dries.
+_OTHER_VALUES = {"final", "half", "step", "normalized", "normalised", "max", "equilibrium"}
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column of masses [kg] or moisture, with the time and quantities that go with it. A weight
+    loss is in kg, or else a share of the initial mass."""
+
+    column: Column
+    basis: str
+    values: Array
+    timeline: Timeline
+    quantities: dict[str, Array | float]
+
+    @cached_property
+    def filled_conditions(self) -> dict[str, Array]:
+        """The columns of conditions, where a value written once stands for the rows below it."""
+        return {
+            name: fill_down(values)
+            for name, values in self.quantities.items()
+            if name in CONDITIONS and isinstance(values, np.ndarray)
+        }
+
+
+def own_name(column: Column) -> str:
+    """What a header says besides its quantity and unit: `Mass A1 (g)` gives `A1`."""
+    usual = {
+        "mass",
+        "moisture",
+        "content",
+        "ratio",
+        "mr",
+        "db",
+        "wb",
+        "dry",
+        "wet",
+        "basis",
+        "loss",
+    }
+    names = []
+    for part in re.findall(r"[^\s_()\[\],]+", column.header):
+        header = read_header(f"({part})")
+        is_unit = header.units.keys() <= {"mass", "share"} and part != "G"
+        if not (header.said <= usual and is_unit) or re.match(r"\d", part):
+            names.append(part)
+    return " ".join(names)
+
+
+def _value_columns(sheet: Sheet, options: Mapping[str, Any]) -> tuple[str, list[Column]]:
+    basis, chosen = options["basis"], sheet.holding("values")
+    held = {c: c.meaning.quantity if c.role else c.quantity for c in chosen or sheet.columns}
+    weighings = max((len(set(c.sample)) for c in sheet.holding("mass")), default=0)
+    for column in () if chosen else list(held):
+        # A moisture with one value for each sample is its initial one.
+        is_constant = held[column] in ("db", "wb") and len(set(column.sample)) < weighings / 3
+        is_other = column.meaning.said & _OTHER_VALUES or (
+            held[column] == "mass" and column.meaning.said & {"water", "moisture", "ratio"}
+        )
+        if column.role or column.kind == "text" or is_constant or is_other:
+            held[column] = "other"
+    unknown = [c for c in held if held[c] == "moisture"] or [
+        c for c in held if not held[c] and c.kind == "number" and not c.is_steady
+    ]
+    order = ["db", "wb", "ratio", "mass", "loss"]
+    if any(options[GIVEN[name]] is not None for name in _MASSES):
+        order = ["mass", "loss", "db", "wb", "ratio"]
+    elif any(
+        options[GIVEN[n]] is not None or sheet.holding(n)
+        for n in ("dry_mass", "initial_wb", "initial_db")
+    ):
+        order = ["db", "wb", "mass", "ratio", "loss"]
+    for by_word in (True, False):
+        for name in [basis] if basis else order:
+            found = [c for c in held if held[c] == name and (c.meaning.by_word or not by_word)]
+            if found and len(found) >= len(chosen):
+                return name, chosen or plainest(found)
+    if basis and (chosen or unknown):
+        return basis, chosen or unknown
+    rest = (
+        chosen or unknown or [c for c in held if c.kind == "number" and c.quantity != "time"][-1:]
+    )
+    fix = (
+        {"values": [c.name for c in rest], "basis": basis or _likely_basis(rest[0])} if rest else {}
+    )
+    raise sheet.error(
+        ": no header says that it holds mass (mass_g), weight loss, moisture on a dry or wet basis "
+        "(moisture_db, moisture_wb) or the moisture ratio (MR). Say what the numbers are with "
+        f"--basis {'|'.join(BASES)}, and which columns hold them with --values.",
+        **fix,
+    )
+
+
+def _likely_basis(column: Column) -> str:
+    """Only to suggest a command."""
+    values = column.numbers[~np.isnan(column.numbers)]
+    if values[0] == 0 or values[0] == 1:
+        return "ratio" if values[0] else "loss"
+    if column.meaning.quantity != "moisture":
+        return "mass"
+    return "wb" if values.max() < 1 or 20 < values.max() < 100 else "db"
+
+
+class Reading:
+    """The `series` of a sheet, and a sentence that says how it was understood."""
+
+    def __init__(self, sheet: Sheet, options: Mapping[str, Any]) -> None:
+        self.sheet, self.options = sheet, options
+        self.used: dict[Column, str] = {}
+        timeline = self._timeline()
+        self.basis, self.columns = _value_columns(sheet, options)
+        self.used |= dict.fromkeys(self.columns, BASES[self.basis])
+        self._unitless = self.basis == "mass" and not all(c.unit("mass") for c in self.columns)
+        names = [n for n in GIVEN if n not in _MASSES or self.basis in ("mass", "loss")]
+        if options["initial_moisture_db"] is not None:
+            names.remove("initial_wb")
+        quantities = {name: found for name in names if (found := self._quantity(name))}
+        self.series = []
+        for index, column in enumerate(self.columns):
+            own = {name: found[index] for name, found in quantities.items()}
+            self.series.append(
+                Series(column, self.basis, self._values(column), timeline, self._net(column, own))
+            )
+
+    def _timeline(self) -> Timeline:
+        sheet, times = self.sheet, self.sheet.holding("time")
+        if named := [column for column in times if column.role]:
+            times = named + [c for c in times if c.kind == "date" and named[0].kind == "clock"]
+        if not times:
+            numbers = [c for c in sheet.columns if c.kind == "number"]
+            is_across = sum(bool(re.search(r"\d", c.header)) for c in numbers) > max(
+                len(numbers) / 2, 2
+            )
+            rising = [c for c in numbers if np.mean(np.diff(c.numbers) > 0) > 0.6]
+            is_across &= not rising or len(numbers) > len(rising[0].cells)
+            raise sheet.error(
+                ": no header says that it holds the time. Name the column with --time, and its "
+                "unit with --time-unit; or give --time-across if the times run along the top.",
+                **{"time_across": True}
+                if is_across
+                else {"time": rising[0].name}
+                if rising
+                else {},
+            )
+        unit = unit_named(self.options["time_unit"], "time", "--time-unit")
+        timeline = read_timeline(times, unit, time_unit="min")
+        is_counted = timeline.origin in ("midnight", "epoch") and self.options["start"] is None
+        self.used |= {column: "" for column in times if column.kind == "date"}
+        self.used[timeline.column] = (
+            timeline.description + ", counted from each first weighing" * is_counted
+        )
+        return timeline
+
+    def _values(self, column: Column) -> Array:
+        if self.basis == "loss":
+            unit = column.unit("mass") or column.unit("share")
+            if not unit:
+                column.ask(
+                    "has no known unit. Give it with --unit: g or %.", units={column.name: "%"}
+                )
+            if not (
+                column.role or self.options["basis"] or column.unit("mass")
+            ) and column.meaning.said & {"water", "moisture"}:
+                column.ask(
+                    "may be a share of the water. If it is one of the mass, give --basis loss.",
+                    basis="loss",
+                )
+            return np.abs(unit.to_si(column.numbers))
+        if self.basis == "mass":  # A mass below zero is a lifted pan, which its curve shows.
+            return (column.unit("mass") or UNSTATED).to_si(column.numbers)
+        return column.si(self.basis)
+
+    def _sources(self, name: str) -> list[Column]:
+        option = GIVEN[name]
+        found = [c for c in self.sheet.find(name, option) if c not in self.used]
+        if name in ("initial_db", "initial_wb") and not found:
+            found = [
+                c
+                for c in self.sheet.holding(name[-2:])
+                if c not in self.used and c.is_steady and not c.meaning.said & _OTHER_VALUES
+            ]
+            unclear = self.sheet.find("initial_moisture") if self.basis in ("mass", "loss") else []
+            if unclear and not any(
+                self.options[GIVEN[n]] is not None or self.sheet.find(n)
+                for n in ("dry_mass", "initial_wb", "initial_db")
+            ):
+                fix = (
+                    unclear[0].name
+                    if unclear[0] in self.sheet.columns
+                    else float(unclear[0].si("initial_wb")[0])
+                )
+                unclear[0].ask(
+                    "has no basis. Give --initial-moisture-wb or --initial-moisture-db.",
+                    initial_moisture_wb=fix,
+                )
+        if len(found) in (0, 1, len(self.columns)):
+            return found
+        air = [c for c in found if c.meaning.said & {"air", "oven", "dryer", "drying", "chamber"}]
+        if len(air) != 1:
+            problem = f"and {found[1]} could each be the {name.replace('_', ' ')}."
+            advice = f"Name one, or give its value, with --{option.replace('_', '-')}."
+            found[0].ask(f"{problem} {advice}", **{option: (air or found)[0].name})
+        return air
+
+    def _quantity(self, name: str) -> list[Array | float]:
+        """One array or number for each column of values, or none."""
+        quantity, given = QUANTITIES[name], self.options[GIVEN[name]]
+        usual = UNITS[quantity.dimension][quantity.unit]
+        found = [] if isinstance(given, float) else self._sources(name)
+        has_unit = (isinstance(given, float) and given) or any(c.unit("mass") for c in found)
+        if name in _MASSES[:2] and self._unitless and has_unit:
+            problem = f"has no unit, and the {name.replace('_', ' ')} has one. Give it with --unit."
+            self.columns[0].ask(problem, units={column.name: "g" for column in self.columns})
+        if isinstance(given, float):
+            return [given * usual.size + usual.zero] * len(self.columns)
+        values: list[Array | float] = []
+        for column in found:
+            default = usual if column.role and quantity.dimension != "share" else None
+            self.used[column] = name.replace("_", " ")
+            if name in _MASSES and self._unitless:
+                default = UNSTATED
+            if name == "thickness" and "half" in column.meaning.said:
+                self.used[column] = "half the thickness"
+            numbers = column.si(name, default)
+            values.append(numbers if column in self.sheet.columns else float(numbers[0]))
+        return values * (len(self.columns) if len(values) == 1 else 1)
+
+    def _net(self, column: Column, quantities: dict[str, Any]) -> dict[str, Any]:
+        """With a tare only if the column includes it, and the other masses without it."""
+        for name in _MASSES[1:]:
+            if gross := [c for c in self.used if c.quantity == name and is_gross(c)]:
+                if "tare" not in quantities:
+                    gross[0].ask("includes its dish. Give the mass of that with --tare-g.")
+                quantities[name] = quantities[name] - quantities["tare"]
+        is_given = self.options["tare_g"] is not None
+        if self.basis == "mass" and (is_given or includes_tare(column, self.sheet, tare_g=0.0)):
+            return quantities
+        self.used = {c: held for c, held in self.used.items() if held != "tare"}
+        return {name: value for name, value in quantities.items() if name != "tare"}
+
+    def describe(self) -> list[str]:
+        groups: dict[str, list[str]] = {}
+        for column, held in self.used.items():
+            groups.setdefault(held, []).append(str(column))
+        said = [
+            f"{', '.join(c[:12])} {'are' if c[1:] else 'is'} {held}"
+            for held, c in groups.items()
+            if held
+        ]
+        if unused := [str(column) for column in self.sheet.columns if column not in self.used]:
+            said.append(f"not used: {', '.join(unused[:12])}")
+        return [f"{self.sheet.source}: {'; '.join(said)}.", *self.sheet.notes(list(self.used))]
