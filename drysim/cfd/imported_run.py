@@ -57,11 +57,56 @@ def import_results(
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Lay an OpenFOAM case, a mesh file or tables of points over `chamber`, and write a run folder.
+    """Lay another program's results over a chamber, and write them as a run folder.
 
-    `axes` are the file's axes that run along the chamber's x, y and z, and `origin_mm` is where its
-    origin lies in the chamber. `temperature` and `velocity` name its arrays, and `temperature_c` is
-    that of a flow that has none. With `fill`, air far from every point takes the nearest one's.
+    An imported run has fields, trays, regions and a report, but no batch can run on it. A unit that
+    the file states is never overridden, and the report says where each unit came from.
+
+    Parameters
+    ----------
+    source : str, path or sequence of them
+        An OpenFOAM case, a mesh file that VTK or meshio reads, or tables of points.
+    chamber : str, path or Chamber
+        What the results model. It needs only its size, walls and trays.
+    out : str or path
+        The run folder.
+    length_unit : str, optional
+        Such as "mm", if the file states none. By default metres, if the points then fit.
+    temperature_unit : {"c", "f", "k"}, optional
+        If the file states none. By default kelvin, if no value is under 260.
+    speed_unit : str, optional
+        Such as "ft/s", if the file states none. By default m/s, if lengths are in metres.
+    axes : str, optional
+        The file's axes that run to the right, up and to the front; "x,z,-y" where z is up.
+    origin_mm : sequence of 3 float, optional
+        Where the file's origin lies, from the centre of the chamber's floor [mm].
+    temperature, velocity : str, optional
+        The names of the file's arrays, if not the usual ones. `velocity` may be a speed.
+    temperature_c : float, optional
+        Of the air in a flow that has no temperature [C].
+    mesh : {"coarse", "standard", "fine"}, optional
+        The mesh to store a volume on. By default one about as fine as the file.
+    fill : bool, optional
+        Give air that is far from every point the nearest one's values, and do not refuse the file.
+    encoding : str, optional
+        Of text tables in an unusual one.
+    progress : callable, optional
+        Called with a `drysim.progress.Step` as the work goes on.
+
+    Returns
+    -------
+    Run
+        With `imported` set.
+
+    Raises
+    ------
+    InputError
+        If a unit is in doubt, or the points do not fit the chamber or cover its trays.
+
+    Examples
+    --------
+    >>> run = import_results("air.csv", "qhx1800", "runs/fluent", axes="x,z,-y")  # doctest: +SKIP
+    >>> run.tray_table  # doctest: +SKIP
     """
     from drysim.report.cfd.run_page import write_run_report
 

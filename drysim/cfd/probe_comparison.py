@@ -32,13 +32,23 @@ _OFFSETS = NEARBY * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
 
 @dataclass(frozen=True)
 class Comparison:
-    """`summary` is fit for JSON. Differences are simulated less measured."""
+    """Measurements beside a run, as `compare` returns them. Differences are simulated less measured.
+
+    Attributes
+    ----------
+    summary : dict
+        `readings`, `warnings`, `notes`, and `errors`: for temperature [K] and speed [m/s] the bias,
+        the rms error, the worst place and the correlation.
+    folder : pathlib.Path or None
+        Holds the plot and the report, if they were asked for.
+    """
 
     summary: dict[str, Any]
     folder: Path | None
 
     @property
     def table(self) -> pd.DataFrame:
+        """A row for each place and quantity, with its `unit`. `deviation` is a standard deviation."""
         return pd.DataFrame(self.summary["readings"])
 
 
@@ -52,10 +62,34 @@ def compare(
     temperature_unit: str | None = None,
     encoding: str | None = None,
 ) -> Comparison:
-    """Set readings from the empty, warmed-up dryer beside `run`. With `out`, write a report there.
+    """Set measured air temperatures and speeds beside a run's.
 
-    A log counts by its mean from `from_min` to `to_min` after its first reading; by default, over
-    its second half.
+    Measure in the empty, warmed-up dryer: a run is steady and has no load. A log counts by its mean
+    over its second half, and gets a warning if that still drifts.
+
+    Parameters
+    ----------
+    run : Run, str or path
+        A run, or its folder.
+    measurements : str, path or sequence of them
+        Tables of readings or logs, with units in their headers, and any table of places.
+    out : str or path, optional
+        A folder for a plot and a report. By default nothing is written.
+    from_min, to_min : float, optional
+        The stretch of each log to average instead, after its start [min].
+    temperature_unit : {"c", "f", "k"}, optional
+        For a logger that states none.
+    encoding : str, optional
+        Of text tables in an unusual one.
+
+    Returns
+    -------
+    Comparison
+        Each reading with the run's value there, and the errors over all.
+
+    Examples
+    --------
+    >>> compare("runs/qhx1800", "probes.csv").summary["errors"]  # doctest: +SKIP
     """
     run = run if isinstance(run, Run) else Run(run)
     measurements = as_list(measurements)
@@ -116,12 +150,12 @@ def compare(
 def _at_points(run: Run, series: list[Series]) -> dict[str, dict[Series, Array]]:
     """At each point, and then just beside it."""
     placed = [each for each in series if each.place.point]
+    if not placed:  # the fields are then not read
+        return {}
     points = np.array([each.place.point for each in placed]).reshape(-1, 1, 3) + _OFFSETS
-    air = run.sample(*points.reshape(-1, 3).T) if placed else None
+    air = run.sample(*points.reshape(-1, 3).T)
     return {
-        field: dict(zip(placed, air[field].values.reshape(len(placed), -1), strict=True))
-        if air
-        else {}
+        field: dict(zip(placed, air[field].values.reshape(-1, len(_OFFSETS)), strict=True))
         for field in _UNITS
     }
 
@@ -131,9 +165,8 @@ def _on_tray(run: Run, series: Series, field: str) -> Array | None:
     number, zone, geometry = series.place.tray, series.place.zone, run.geometry
     if number is None:
         return None
-    if not 1 <= number <= len(geometry.trays) or not 1 <= (
-        1 if zone is None else zone
-    ) <= zone_count(geometry):
+    has_zone = zone is None or 1 <= zone <= zone_count(geometry)
+    if not (has_zone and 1 <= number <= len(geometry.trays)):
         raise InputError(
             f"{series.source}: there is no {series.place}. The chamber has {len(geometry.trays)} "
             f"trays of {zone_count(geometry)} zones."
