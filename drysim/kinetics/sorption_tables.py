@@ -1,5 +1,6 @@
 """Isotherms from a lab's table of equilibria."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -123,6 +124,9 @@ def _sheet_isotherms(sheet: Sheet, unit: str) -> Iterator[Sorption]:
         named = conditions_in_name(f"{column.group} {column.header}") or conditions_in_name(
             sheet.title or sheet.name
         )
+        if re.fullmatch(r"[1-9]\d", column.header):
+            named = conditions_in_name(f"{column.header} C")
+            column.grid.notes.append(f"{sheet.source}: headers that are numbers are taken as °C.")
         branch = _BRANCHES.get(column.role) or _branch(
             f"{column.header} {column.group} {sheet.title} {sheet.name}"
         )
@@ -132,7 +136,7 @@ def _sheet_isotherms(sheet: Sheet, unit: str) -> Iterator[Sorption]:
             "temperature": named.get("temperature", 0.0),
             "branch": branch or "adsorption" * (both and "sorption" in column.words),
             "name": " ".join(c for c in column.meaning.extra - {*_BRANCHES, "sorption"})
-            * (len(moistures) > 1),
+            or column.name * (not column.header),
         }
         if heat:
             part["temperature"] = np.resize(fill_down(heat[0].si("temperature")), len(column.cells))

@@ -120,6 +120,7 @@ class Column:
         if len(rows := self.rows[mask]):
             more = f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED)
             listed = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_LISTED]))}{more}"
+            listed += f", column {letter(self.position)}"
             self.grid.notes.append(f"{self.grid.source}, {listed}: {self} {why}; left out.")
 
     def leave_out(

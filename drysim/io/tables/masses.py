@@ -1,5 +1,8 @@
 """Whether a column of masses is gross or net."""
 
+import numpy as np
+
+from drysim.io.tables.cells import SAMPLE_ROWS
 from drysim.io.tables.column import Column
 from drysim.io.tables.sheet import Sheet
 
@@ -10,9 +13,22 @@ def is_gross(column: Column) -> bool:
     return "gross" in said or ("tray" in said and bool(said & {"with", "plus", "and", "incl"}))
 
 
+def _is_net_of(column: Column, other: Column) -> bool:
+    """Whether another column of masses is always the same amount more, as with a dish."""
+    if not column.meaning.quantity == other.meaning.quantity == "mass" or column is other:
+        return False
+    gaps = (other.numbers - column.numbers)[:SAMPLE_ROWS]
+    low, high = (
+        np.nanpercentile([0, *gaps], [25, 80]) if len(gaps) > 4 else (gaps.min(), gaps.max())
+    )
+    return bool(0 < high - low + 1e-9 < 0.002 * low and not column.is_steady)
+
+
 def plainest(columns: list[Column]) -> list[Column]:
     """Without a mean of the others, a gross mass beside a net one, or one with only a unit."""
+    pair = columns if len(columns) < 4 else []
     for is_plain in (
+        lambda column: not any(_is_net_of(other, column) for other in pair),
         lambda column: column.meaning.by_word,
         lambda column: "mean" not in column.meaning.said,
         lambda column: "net" in column.words,
@@ -29,10 +45,11 @@ def includes_tare(column: Column, sheet: Sheet, **fix: float) -> bool:
         if not tares:
             column.ask("includes its dish. Give the mass of that as tare_g, which may be 0.", **fix)
         return True
-    if said & {"net", "without"} or any(map(is_gross, sheet.holding("mass"))):
+    others = sheet.holding("mass")
+    if said & {"net", "without"} or any(is_gross(c) or _is_net_of(column, c) for c in others[:3]):
         return False
     is_food = said & {"sample", "product", "slice", "piece", "material"}
-    if tares and is_food and len(sheet.holding("mass")) == 1:
+    if tares and is_food and len(others) <= 1:
         how = "; or give --tare-g, with 0 or the tare's header" * bool(fix)
         column.ask(
             f"may or may not include {tares[0]}. Add 'net' or 'gross' to its header{how}.", **fix

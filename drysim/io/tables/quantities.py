@@ -87,7 +87,7 @@ class Quantity:
     allows: str = ""
 
 
-_AIR = "air oven dryer drying chamber cabinet tunnel inlet hot set setpoint point process dry bulb"
+_AIR = "air oven dryer drying chamber cabinet tunnel inlet hot set setpoint point tc dry bulb"
 _WATER = "moisture water content basis product sample"
 _PIECE = "sample product slice piece material"
 _MASS = f"{_PIECE} net gross total with plus and incl tray"

@@ -85,6 +85,13 @@ def _first_data_row(rows: Rows, dense: list[int]) -> tuple[int | None, int]:
                 header, all_text, bare = index, not count and filled == len(dense), None
         elif follows and filled and not count and all(is_unit(c) for c in row if c not in MISSING):
             header = index  # units for only a few of the columns
+    if (
+        header is None
+        and bare
+        and not rows[bare - 1][dense[0]]
+        and sum(map(bool, rows[bare - 1])) > 1
+    ):
+        header = bare - 1  # numbers, with nothing in the corner
     return (header, header + 1) if header is not None else (None, bare or 0)
 
 

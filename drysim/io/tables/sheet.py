@@ -19,7 +19,6 @@ from drysim.io.tables.source import (
     Source,
     TableSource,
     as_list,
-    position_of,
     with_layout,
 )
 from drysim.io.tables.spelling import (
@@ -27,6 +26,7 @@ from drysim.io.tables.spelling import (
     decimal_marks,
     is_measured,
     kind_of,
+    letter,
     split_unit,
     tidy,
     word_set,
@@ -88,7 +88,11 @@ class Sheet:
             found = [c for c in found if not _ELSEWHERE.intersection(c.doubts)]
             found = [c for c in found if c.meaning.by_word or not c.doubts]
         if quantity in _CONSTANTS:
-            found = [column for column in found if column.is_steady or not column.doubts]
+            found = [
+                c
+                for c in found
+                if not c.doubts or (c.is_steady and (c.meaning.units or "mass" in c.meaning.said))
+            ]
         plain = [column for column in found if not column.doubts]
         unclear = [c for c in found if c in self.columns or quantity in _CONSTANTS]
         if unclear and not plain:
@@ -124,27 +128,16 @@ class Sheet:
 
 
 def _named(columns: Sequence[Column], name: ColumnName, grid: Grid) -> list[Column]:
-    """Those with this header, number or letter. Letter case counts only to break a tie."""
+    """Those with this header, number or letter, or else whose header begins so."""
     text = tidy(str(name))
-    position = (
-        int(text) - 1
-        if text.isdecimal()
-        else position_of(text)
-        if re.fullmatch("[A-Za-z]{1,2}", text)
-        else -1
-    )
-    is_header = isinstance(name, str)
-    for found in (
-        [column for column in columns if is_header and column.header == text],
-        [column for column in columns if is_header and column.words == words(text)],
-        [column for column in columns if column.position == position],
-        [
-            column
-            for column in columns
-            if is_header and words(re.split(r" \(", column.header)[0]) == words(text)
-        ],
+    said = words(text) if isinstance(name, str) else None
+    for is_it in (
+        lambda column: said and column.header == text,
+        lambda column: said and column.words == said,
+        lambda column: text.upper() in (str(column.position + 1), letter(column.position)),
+        lambda column: said and len(text) > 2 and column.words[: len(said)] == said,
     ):
-        if found:
+        if found := list(filter(is_it, columns)):
             return found
     raise grid.error(f"{grid.source} has no column '{name}'.")
 

@@ -103,11 +103,14 @@ def _value_columns(sheet: Sheet, options: Mapping[str, Any]) -> tuple[str, list[
         for n in ("dry_mass", "initial_wb", "initial_db")
     ):
         order = ["db", "wb", "mass", "ratio", "loss"]
-    for by_word in (True, False):
-        for name in [basis] if basis else order:
-            found = [c for c in held if held[c] == name and (c.meaning.by_word or not by_word)]
-            if found and len(found) >= len(chosen):
-                return name, chosen or plainest(found)
+    # A header that names its quantity comes before one that has only a unit.
+    for name in (
+        [basis]
+        if basis
+        else sorted(order, key=lambda n: not any(c.meaning.by_word for c in held if held[c] == n))
+    ):
+        if len(found := [column for column in held if held[column] == name]) >= max(len(chosen), 1):
+            return name, chosen or plainest(found)
     if basis and (chosen or unknown):
         return basis, chosen or unknown
     rest = (
@@ -226,6 +229,7 @@ class Reading:
                     "has no basis. Give --initial-moisture-wb or --initial-moisture-db.",
                     initial_moisture_wb=fix,
                 )
+        found = [c for c in found if not c.meaning.said & {"set", "setpoint"}] or found
         if len(found) in (0, 1, len(self.columns)):
             return found
         air = [c for c in found if c.meaning.said & {"air", "oven", "dryer", "drying", "chamber"}]
