@@ -12,7 +12,7 @@ from drysim.checks import check_numbers
 from drysim.errors import InputError
 from drysim.kinetics.curves import Curve, varies
 from drysim.kinetics.data import Data
-from drysim.kinetics.diffusion import diffusion_length, fit_diffusivity
+from drysim.kinetics.diffusion import diffusion_length, fit_diffusivity, rival_starts
 from drysim.kinetics.fitting import rank
 from drysim.kinetics.grouping import by_conditions, describe_conditions
 from drysim.kinetics.uncertainty import (
@@ -49,8 +49,8 @@ def activation_energy(
 ) -> Arrhenius:
     """Regress the logarithm of a rate constant or diffusivity on 1 / T.
 
-    Where every temperature is replicated, the interval is the textbook one. Otherwise a few points say
-    too little about the spread between runs, and their scatter is pooled with an assumed 8 %.
+    Where every temperature is replicated, the interval is the textbook one. Otherwise a few points
+    say too little about the spread between runs, and their scatter is pooled with an assumed 8 %.
 
     Parameters
     ----------
@@ -120,11 +120,12 @@ def arrhenius_plots(curves: Sequence[Curve], shape: str, faces: int) -> Iterator
     for conditions, group in _series(usable) or _series(usable, "humidity"):
         known, found = "thickness" in group[0].conditions, []
         # One way to the start for all: the two ways differ by more than temperatures do.
-        own = np.mean([curve.start_bias > 0 for curve in group if curve.free_start] or 0) > 0.5
+        late = [Data.of_curves([curve]) for curve in group if curve.free_start]
+        own = sum(bool(rival_starts(data, shape)[1]) for data in late) > len(late) / 2
         for curve in group:
             # With L = 1 m, the diffusivity is D / L^2.
             length = diffusion_length(curve.mean_conditions.get("thickness", faces), shape, faces)
-            found.append(fit_diffusivity(Data.of_curves([curve]), length, shape, bool(own)).series)
+            found.append(fit_diffusivity(Data.of_curves([curve]), length, shape, own).series)
         temperatures, rates = _temperatures(group), np.array([one.value for one in found])
         line = activation_energy(temperatures, rates)
         if line.method != _REPLICATES and (other := _from_drying_times(group)):

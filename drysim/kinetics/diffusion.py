@@ -21,7 +21,7 @@ from drysim.physics.rate_law import check_condition
 
 _TERMS = 36
 _SHORT_TIME = 0.002  # Below this Fourier number the series needs more terms than the expansion.
-_AS_GOOD = 2.0  # In AICc.
+AS_GOOD = 2.0  # In AICc.
 _LOWEST_LOGGED_RATIO = 0.01  # Below it the logarithm is mostly weighing noise.
 
 
@@ -104,7 +104,7 @@ def rival_starts(
     """For late starts: the empirical fit, and the series' if it does about as well."""
     best = rank(data, ["page", "newton"], free_equilibrium).recommended
     series = rank(data, [series_model(shape)], free_equilibrium).recommended
-    return best, None if best and series and series.aicc > best.aicc + _AS_GOOD else series
+    return best, None if best and series and series.aicc > best.aicc + AS_GOOD else series
 
 
 def fit_diffusivity(

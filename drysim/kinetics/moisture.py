@@ -9,14 +9,36 @@ import numpy as np
 from drysim.errors import InputError
 from drysim.kinetics.curves import Curve, with_starts
 from drysim.kinetics.data import Data
-from drysim.kinetics.diffusion import rival_starts
+from drysim.kinetics.diffusion import AS_GOOD, rival_starts
+from drysim.kinetics.fitting import rank
+from drysim.kinetics.model import EQUILIBRIUM
 from drysim.physics.moisture import dry_basis, moisture_ratio
 
 _BELOW_DRY = -0.05  # A ratio may dip this far below zero by weighing noise alone.
+_LEAST_LEVEL = 0.005
+
+
+def _with_fitted_level(curve: Curve) -> Curve:
+    """Fit the equilibrium of a curve that clearly levels off, which would else bend its start."""
+    data = Data.of_curves([curve])
+    plain, level = (next(iter(rank(data, ["page"], free).fits), None) for free in (False, True))
+    if not (plain and level and level.start and level.identifiable):
+        return curve
+    if not level.aicc + AS_GOOD < plain.aicc or level.parameters[EQUILIBRIUM] < _LEAST_LEVEL:
+        return curve
+    (curve,), ratio = with_starts([curve], level._starts), level.parameters[EQUILIBRIUM]
+    note = (
+        f"{curve.name}: it levels off, so an equilibrium moisture of "
+        f"{ratio * (curve.initial_moisture_db or 0):.3g} kg/kg dry is fitted with its start."
+    )
+    bias = np.log(level.start.high / level.start.value)
+    return replace(curve, equilibrium_ratio=ratio, start_bias=bias, notes=(*curve.notes, note))
 
 
 def _from_fitted_start(curve: Curve) -> Curve:
     """A curve that is divided by its first weighing, as a ratio to its value at time 0."""
+    if not (curve.is_mass_ratio or curve.equilibrium_ratio):
+        curve = _with_fitted_level(curve)
     best, series = rival_starts(Data.of_curves([curve]), "slab", curve.is_mass_ratio)
     if best is None:
         raise InputError(
@@ -25,7 +47,8 @@ def _from_fitted_start(curve: Curve) -> Curve:
         )
     # Diffusion loses water as the root of time at first, which late weighings may not rule out.
     if series:
-        curve = replace(curve, start_bias=abs(np.log(series._starts[0] / best._starts[0])))
+        gap = abs(np.log(series._starts[0] / best._starts[0]))
+        curve = replace(curve, start_bias=max(gap, curve.start_bias))
     note = f"{curve.name}: nothing was weighed at time 0, so the start is extrapolated."
     return replace(with_starts([curve], best._starts)[0], notes=(*curve.notes, note))
 

@@ -49,6 +49,14 @@ def test_with_an_equilibrium_moisture(known):
     assert (curve.initial_moisture_db, curve.equilibrium_ratio) == pytest.approx((4, 0.075))
 
 
+@pytest.mark.parametrize("kind", ["dry basis", "mass, initial moisture"])
+def test_an_equilibrium_that_nobody_stated_does_not_bend_the_start(kind):
+    ratio = 0.06 + 0.94 * page(SPARSE, 0.8)
+    (result,) = kinetics.analyse([as_curve(ratio, SPARSE, kind)]).treatments
+    assert result.treatment.curves[0].moisture_ratio == pytest.approx(ratio, abs=1e-6)
+    assert result.recommended.parameters["n"] == pytest.approx(0.8, rel=1e-5)
+
+
 def test_a_start_that_is_known_is_not_fitted():
     known = {"dry_mass": 0.02, "initial_db": 4.0}
     raw = kinetics.Curve("run", SPARSE, 0.02 * (1 + 4 * page(SPARSE, 0.8)))
