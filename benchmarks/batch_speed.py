@@ -1,7 +1,7 @@
 """How long a batch and a plan take, and how often the planner's local search finds the best.
 
-python benchmarks/batch_speed.py RUN      # a run of qhx1800-heated
-python benchmarks/batch_speed.py searches
+python -m benchmarks.batch_speed RUN      # a run of qhx1800-heated
+python -m benchmarks.batch_speed searches
 """
 
 import sys
@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from batch_random import uneven
-from measure import measured
 
+from benchmarks.measure import measured
 from drysim import Dryer, Load, Schedule
 from drysim.plan import optimise
+from tests.support.made_up_batches import uneven
 
 SCHEDULE = Schedule.constant(45, hours=8)
 BATCH_FILE = """

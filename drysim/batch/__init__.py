@@ -1,4 +1,14 @@
-"""A drying batch, from a dryer, a load and a schedule."""
+"""A drying batch, from a dryer, a load and a schedule. Start at `Dryer`.
+
+From the bottom up:
+
+- `air`, `equipment` and `flows` are the parts of a dryer, and `apparatus` holds them together.
+- `product` is what is dried, and how one piece dries in given air. `load` lays it on the trays.
+- `solver` steps the air and the product together through a `schedule`.
+- `scenario` gathers all that one simulation takes, and `results` makes a `Batch` of it.
+- `calibration` fits constants to a measured batch, and applies them to later ones.
+- `dryer` and `file` are the ways in, from Python and from a batch file.
+"""
 
 import lazy_loader
 

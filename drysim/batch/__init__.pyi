@@ -3,9 +3,9 @@ from .calibration.fit import CalibrationFit as CalibrationFit
 from .calibration.fit import calibrate as calibrate
 from .dryer import Dryer as Dryer
 from .load import Load as Load
-from .load import Product as Product
-from .product.steady_air import Weighings as Weighings
-from .product.steady_air import calibrate_diffusion as calibrate_diffusion
+from .product.description import Product as Product
+from .product.diffusion_fit import Weighings as Weighings
+from .product.diffusion_fit import calibrate_diffusion as calibrate_diffusion
 from .product.steady_air import in_steady_air as in_steady_air
 from .results.balances import Balances as Balances
 from .results.batch import Batch as Batch

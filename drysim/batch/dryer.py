@@ -1,57 +1,77 @@
 """The front object for what-if questions."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from drysim.arrays import Array
+from drysim.batch.air import Network
+from drysim.batch.apparatus import Apparatus
+from drysim.batch.buoyancy import with_buoyant_flows
 from drysim.batch.calibration.constants import Calibration
+from drysim.batch.calibration.effects import with_walls_scaled
+from drysim.batch.equipment import Equipment
 from drysim.batch.flows import SolvedFlow
 from drysim.batch.load import EMPTY, Load
-from drysim.batch.network import Equipment, Network, WellMixed
 from drysim.batch.results.balances import Balances
 from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options, Scenario
 from drysim.batch.schedule import Schedule
+from drysim.batch.well_mixed import WellMixed
 from drysim.cfd.results.run import Run
-from drysim.checks import check_number, check_numbers, check_type
+from drysim.chamber.parts import Room
+from drysim.checks import check_numbers, check_type, checks_keywords
 from drysim.errors import InputError
-from drysim.io.toml import validate
-from drysim.physics import air
-from drysim.progress import Progress, Step, silent
-
-THROUGH_FLOW_SHARE = 0.5
-"""A tray is through-flow if the speed through it is more than this share of the speed over it."""
-# Less than this, about 4 % of a drying rate, is not worth the minutes that new flows take.
-_FROZEN_ERROR_K = 1.0
-"""A frozen flow is off by roughly the zones' deviation in temperature times its Richardson
-number."""
-_REFRESH_SHARES = np.array([0, 0.25, 0.5, 0.72, 0.9])
-"""Of the batch's water, that which has gone when each refreshed flow takes over."""
+from drysim.io.toml import keys_of, validate
+from drysim.progress import Progress, silent
 
 
-@dataclass(frozen=True, eq=False)
-class Dryer:
-    """A chamber's trays, equipment and airflow. Make one with `open` or `well_mixed`."""
+class Dryer(Apparatus):
+    """A chamber's trays, equipment and airflow. Make one with `open` or `well_mixed`.
 
-    name: str
-    tray_sizes: list[tuple[float, float]]
-    """Width and depth [m]."""
-    zone_grid: tuple[int, int]
-    """Zones along x and along z."""
-    zone_region: NDArray[np.int_]
-    equipment: Equipment
-    network: Network
-    flow: SolvedFlow | None = None
-    calibration: Calibration | None = None
+    A dryer never changes: each method that alters it returns a new one.
+
+    Attributes
+    ----------
+    name : str
+        That of its chamber.
+    tray_sizes : list of tuple
+        Each tray's width and depth [m], from the bottom up.
+    zone_region : ndarray
+        By tray and zone, the number of the region that covers most of it [-].
+    equipment : Equipment
+        The heater, fans and dehumidifier, and the room.
+    network : Network
+        The air's influence coefficients, and its `speed` in each zone, tray by tray [m/s].
+    flow : SolvedFlow or None
+        The `run` and `chamber` that those are from; None if the air is well mixed.
+    calibration : Calibration or None
+        See `calibrated`.
+    """
 
     @classmethod
     def open(cls, run: str | PathLike[str] | Run) -> "Dryer":
-        """From a run folder. It needs no OpenFOAM."""
+        """The dryer of a solved chamber. It needs no OpenFOAM.
+
+        Parameters
+        ----------
+        run : str, path or Run
+            The folder that `drysim cfd run` wrote.
+
+        Returns
+        -------
+        Dryer
+            With the run's zones, and the equipment of its chamber file.
+
+        Raises
+        ------
+        InputError
+            If the run did not converge, or has no influence coefficients.
+        """
+        check_type("run", run, str | PathLike | Run)
         run = run if isinstance(run, Run) else Run(run)
         if not run.converged:
             raise InputError(
@@ -61,71 +81,113 @@ class Dryer:
         return cls._of_flow(SolvedFlow(run, run.response))
 
     @classmethod
-    def well_mixed(cls, **description: Any) -> "Dryer":
-        """With the same air at every tray, for a dryer with no CFD run. See `WellMixed`."""
-        described = validate(WellMixed, description, "well_mixed")
-        sizes = [(described.tray_width_mm / 1000, described.tray_depth_mm / 1000)] * described.trays
-        regions = np.ones((described.trays, 1), dtype=int)
-        return cls(
-            "Well-mixed dryer",
-            sizes,
-            (1, 1),
-            regions,
-            described.equipment(),
-            Network.well_mixed(described),
-        )
+    @checks_keywords
+    def well_mixed(
+        cls,
+        *,
+        trays: int,
+        tray_width_mm: float,
+        tray_depth_mm: float,
+        speed_m_s: float,
+        fresh_air_m3_h: float,
+        heater_w: float = 0.0,
+        wall_loss_w_k: float = 0.0,
+        fan_power_w: float = 0.0,
+        dehumidifier_kg_h: float = 0.0,
+        cop: float = 3.0,
+        room: Mapping[str, float] | Room | None = None,
+    ) -> "Dryer":
+        """A dryer with the same air at every tray, for one that has no CFD run.
+
+        Parameters
+        ----------
+        trays : int
+            How many. Each is one zone.
+        tray_width_mm, tray_depth_mm : float
+            Of each tray [mm].
+        speed_m_s : float
+            Of the air over the product [m/s].
+        fresh_air_m3_h : float
+            What is drawn in, at the room's temperature [m3/h].
+        heater_w : float, optional
+            The rating of a heater with a thermostat [W]. With none, a schedule sets the
+            temperature and humidity of the fresh air.
+        wall_loss_w_k : float, optional
+            Through all walls together [W/K].
+        fan_power_w : float, optional
+            It is paid for, but does not heat the air [W].
+        dehumidifier_kg_h : float, optional
+            The most water that a heat pump removes [kg/h].
+        cop : float, optional
+            The latent heat that it removes per unit of electricity [-].
+        room : dict, optional
+            Any of `temperature_c` (25), `humidity_percent` (50) and `pressure_pa` (101325).
+
+        Returns
+        -------
+        Dryer
+            With no `flow`.
+
+        Examples
+        --------
+        >>> from drysim import Dryer
+        >>> Dryer.well_mixed(
+        ...     trays=4, tray_width_mm=500, tray_depth_mm=400, speed_m_s=1, fresh_air_m3_h=40
+        ... )
+        <Dryer Well-mixed dryer: 4 trays of 1 zones>
+        """
+        given = validate(WellMixed, keys_of(WellMixed, locals()), "well_mixed")
+        sizes = [(given.tray_width_mm / 1000, given.tray_depth_mm / 1000)] * given.trays
+        regions = np.ones((given.trays, 1), dtype=int)
+        return cls("Well-mixed dryer", sizes, regions, given.equipment(), given.network())
 
     @classmethod
     def _of_flow(cls, flow: SolvedFlow) -> "Dryer":
-        chamber = flow.chamber
+        chamber, regions = flow.chamber, flow.influence["zone_region"].values
         sizes = [tuple(tray.shape.extent[[0, 2]].round(6).tolist()) for tray in flow.geometry.trays]
-        return cls(
-            chamber.name,
-            sizes,
-            (chamber.zones.along_x, chamber.zones.along_z),
-            flow.response["zone_region"].values,
-            Equipment.of_chamber(chamber),
-            Network.of_response(flow.response, chamber),
-            flow,
-        )
-
-    def __repr__(self) -> str:
-        return (
-            f"<Dryer {self.name}: {len(self.tray_sizes)} trays of {self.zone_region.shape[1]} "
-            "zones>"
-        )
-
-    @cached_property
-    def zone_area(self) -> Array:
-        """By tray and zone [m2]."""
-        zones = self.zone_region.shape[1]
-        return np.repeat(np.prod(self.tray_sizes, axis=1)[:, None] / zones, zones, axis=1)
-
-    @cached_property
-    def through_flow(self) -> NDArray[np.bool_]:
-        """For each tray, whether the air mainly passes through it rather than along it."""
-        if self.flow is None:
-            return np.zeros(len(self.tray_sizes), dtype=bool)
-        return self.flow.response["through_flow"].values > THROUGH_FLOW_SHARE
+        network = Network.of_flow(flow.influence, chamber)
+        return cls(chamber.name, sizes, regions, Equipment.of_chamber(chamber), network, flow)
 
     def with_changes(
         self, changes: dict[str, Any], *, solve_flow: bool = True, progress: Progress = silent
     ) -> "Dryer":
-        """With another fan setting, tray layout or the like, written as in a chamber file that
-        extends this one. OpenFOAM solves the new flow once, and the run folder keeps it."""
+        """The dryer with another fan setting, tray layout or the like.
+
+        Parameters
+        ----------
+        changes : dict
+            As in a chamber file that extends this one: ``{"fans": {"upper": {"pressure_pa": 9}}}``.
+        solve_flow : bool, optional
+            Whether OpenFOAM may solve the new flow. It does so once, and the run folder keeps it.
+        progress : callable, optional
+            Is handed each `drysim.progress.Step` of that.
+
+        Returns
+        -------
+        Dryer
+            If the wall loss is calibrated, its new walls are taken to be off by the same factor.
+        """
+        check_type("changes", changes, dict)
         if self.flow is None:
             raise InputError("A well-mixed dryer has no chamber to change. Describe it anew.")
         changed = self._of_flow(self.flow.changed(changes, solve_flow, progress))
-        calibration = self.calibration
-        if calibration and calibration.wall_loss_w_k:  # other walls are taken to be as far off
-            growth = changed.network.wall_loss / self.network.wall_loss
-            walls = calibration.wall_loss_w_k.times(growth) if growth else None
-            update = {"wall_loss_w_k": walls} | ({} if walls else {"correlation": ()})
-            calibration = calibration.model_copy(update=update)
-        return replace(changed, calibration=calibration)
+        walls = self.network.wall_loss, changed.network.wall_loss
+        return replace(changed, calibration=with_walls_scaled(self.calibration, *walls))
 
     def calibrated(self, calibration: str | PathLike[str] | Calibration | None) -> "Dryer":
-        """With the constants that `calibrate` found, or those in its file; None takes them away."""
+        """The dryer with the constants that `calibrate` found.
+
+        Parameters
+        ----------
+        calibration : Calibration, str, path or None
+            Or its file or folder. None takes the calibration away.
+
+        Returns
+        -------
+        Dryer
+            Its batches use those constants, and their intervals the constants' uncertainty.
+        """
+        check_type("calibration", calibration, Calibration | str | PathLike | None)
         if isinstance(calibration, str | PathLike):
             calibration = Calibration.read(calibration)
         if calibration and calibration.dryer not in (None, self.name):
@@ -153,7 +215,7 @@ class Dryer:
         Returns
         -------
         Dryer
-            A flow that OpenFOAM solves anew does not keep the offsets.
+            For `integrate`. A flow that OpenFOAM solves anew does not keep the offsets.
         """
         factor = check_numbers("speed_factor", speed_factor, 0, 100).ravel()
         kelvin = check_numbers("temperature_offset_k", temperature_offset_k, -50, 50, "K").ravel()
@@ -162,29 +224,76 @@ class Dryer:
         room = self.equipment.room_temperature
         return replace(self, network=self.network.with_offsets(factor, kelvin, room))
 
-    def with_its_walls(self, network: Network) -> Network:
-        """One of this dryer's flows, with the calibrated wall loss if there is one."""
-        walls = self.calibration and self.calibration.wall_loss_w_k
-        return network.with_wall_loss(walls.value) if walls else network
-
+    @checks_keywords
     def simulate(
         self,
         load: Load,
         schedule: Schedule,
         *,
+        target_moisture_wb: float | None = None,
+        target_water_activity: float | None = None,
+        price_per_kwh: float | None = None,
+        time_step_s: float | None = None,
         solve_flow: bool = False,
         progress: Progress = silent,
-        **options: Any,
     ) -> Batch:
-        """Dry `load`. `options` are the target, `price_per_kwh` and `time_step_s`; see `Options`.
+        """Dry a load.
 
-        Empty places on through-flow trays change the flow, and `solve_flow` lets OpenFOAM find it.
-        Where buoyancy drives the air, OpenFOAM always solves it anew at several moments.
+        Parameters
+        ----------
+        load : Load
+            Made for this dryer.
+        schedule : Schedule
+            The air's settings, and the moves of trays.
+        target_moisture_wb, target_water_activity : float, optional
+            Either says when a product with no target of its own is dry, from 0 to 1 [-]. By
+            default that is at a water activity of 0.6.
+        price_per_kwh : float, optional
+            Of energy [any currency per kWh]. 0.2 is assumed.
+        time_step_s : float, optional
+            From 0.1 to 7200 [s]. By default it is halved, up to four times, until doubling it
+            would move no moisture ratio by 0.0007.
+        solve_flow : bool, optional
+            Whether OpenFOAM may solve the flow with empty places on through-flow trays. Where
+            buoyancy drives the air, it always solves the flow anew, up to five times.
+        progress : callable, optional
+            Is handed each `drysim.progress.Step` of such a solve.
+
+        Returns
+        -------
+        Batch
+            With its `data` and `summary`.
+
+        Raises
+        ------
+        InputError
+            If the dryer has no means to follow the schedule, or the load needs `solve_flow`.
+
+        Notes
+        -----
+        `Product` describes the two models of drying, and docs/batch.md that of the air. In each
+        step, air and product are solved together by Broyden's method [1]_.
+
+        References
+        ----------
+        .. [1] C. G. Broyden, "A class of methods for solving nonlinear simultaneous equations",
+           Math. Comp. 19 (1965), 577-593. Second hand, from MATLAB File Exchange's broydenroot.
+
+        Examples
+        --------
+        >>> from drysim import Dryer, Load, Schedule
+        >>> dryer = Dryer.well_mixed(
+        ...     trays=4, tray_width_mm=500, tray_depth_mm=400, speed_m_s=1, fresh_air_m3_h=40
+        ... )
+        >>> load = Load.uniform(dryer, "apple", mass_kg=1)
+        >>> batch = dryer.simulate(load, Schedule.constant(60, hours=12), target_moisture_wb=0.2)
+        >>> batch.summary["reached"], batch.data["moisture_ratio"].dims
+        (True, ('time', 'tray', 'zone'))
         """
+        options = validate(Options, keys_of(Options, locals()), "simulate")
         self._check(load, schedule)
         dryer = self._with_bare_places(load, solve_flow, progress)
-        batch = Batch(Scenario.of(dryer, load, schedule, validate(Options, options, "simulate")))
-        return dryer._refreshed(batch, progress) if dryer._is_stirred_by_buoyancy(batch) else batch
+        return with_buoyant_flows(Batch(Scenario.of(dryer, load, schedule, options)), progress)
 
     def integrate(self, load: Load, schedule: Schedule, time_step_s: float) -> Balances:
         """Dry a load in one pass at a fixed time step, for code that runs many batches.
@@ -197,7 +306,7 @@ class Dryer:
         load : Load
             Made for this dryer.
         schedule : Schedule
-            The settings and the moves.
+            The air's settings, and the moves of trays.
         time_step_s : float
             From 0.1 to 7200 [s]. Its error is not checked.
 
@@ -207,8 +316,7 @@ class Dryer:
             With the product's `history` as plain arrays.
         """
         self._check(load, schedule)
-        options = Options(time_step_s=check_number("time_step_s", time_step_s, 0.1, 7200, "s"))
-        scenario = Scenario.of(self, load, schedule, options)
+        scenario = Scenario.of(self, load, schedule, Options(time_step_s=time_step_s))
         return Balances(scenario, *scenario.run())
 
     def _check(self, load: Load, schedule: Schedule) -> None:
@@ -227,46 +335,5 @@ class Dryer:
         bare = {place for place in empty if self.through_flow[place[0] - 1] or place in solved}
         if bare == solved:
             return self
-        return self.with_changes(
-            {"zones": {"empty": sorted(bare)}}, solve_flow=solve_flow, progress=progress
-        )
-
-    def _is_stirred_by_buoyancy(self, batch: Batch) -> bool:
-        """By the Richardson number of the empty chamber, or of the load's own cooling."""
-        if self.flow is None:
-            return False
-        temperature = batch.history.readings[:, 0, : self.zone_area.size]
-        spread = np.quantile(temperature.std(axis=1), 0.9)
-        inertia = np.mean(self.network.speed**2) / (self.flow.chamber.size.height_mm / 1000)
-        richardson = air.GRAVITY * spread / temperature.mean() / max(inertia, 1e-12)
-        return bool(self.flow.response.attrs["buoyant"] or richardson * spread > _FROZEN_ERROR_K)
-
-    def _refreshed(self, batch: Batch, progress: Progress) -> Batch:
-        """Go through the batch, solving each stretch's flow with the sources at its middle."""
-        assert self.flow
-        flows: list[tuple[float, Network]] = []
-        bounds = np.append(_REFRESH_SHARES, 1)
-        for index, share in enumerate(_REFRESH_SHARES):
-            removed = batch.water_removed / max(batch.water_removed[-1], 1e-12)
-            start, middle = np.interp(
-                [share, bounds[index : index + 2].mean()],
-                np.maximum.accumulate(removed),
-                batch.history.time,
-            )
-            start = (
-                float(batch.history.time[np.searchsorted(batch.history.time, start)])
-                if index
-                else 0.0
-            )
-            if flows and start <= flows[-1][0]:
-                continue
-            stage = f"Flow {index + 1} of {len(_REFRESH_SHARES)} with the load's buoyancy"
-            solved = self.flow.loaded(batch.moment(middle), partial(_within, stage, progress))
-            network = Network.of_response(solved.response, self.flow.chamber)
-            flows.append((start, self.with_its_walls(network)))
-            batch = Batch(replace(batch.scenario, flows=tuple(flows)))
-        return batch
-
-
-def _within(stage: str, progress: Progress, step: Step) -> None:
-    progress(replace(step, stage=stage))
+        changes = {"zones": {"empty": sorted(bare)}}
+        return self.with_changes(changes, solve_flow=solve_flow, progress=progress)

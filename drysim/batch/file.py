@@ -8,13 +8,15 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from drysim.batch.dryer import Dryer
-from drysim.batch.load import Load, Preparation
-from drysim.batch.network import WellMixed
+from drysim.batch.load import Load
+from drysim.batch.product.description import Preparation
 from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options
 from drysim.batch.schedule import Door, Move, Schedule, Stage
+from drysim.batch.well_mixed import WellMixed
 from drysim.chamber.file import merge
-from drysim.errors import InputError
+from drysim.checks import check_type
+from drysim.errors import InputError, suggest
 from drysim.io.toml import read_toml, validate
 from drysim.progress import Progress, silent
 
@@ -57,7 +59,17 @@ class BatchTables(Options):
 
 @dataclass(frozen=True)
 class BatchFile:
-    """Paths in it count from its own folder."""
+    """A batch file that has been read and checked. Paths in it count from its own folder.
+
+    Attributes
+    ----------
+    path : Path
+        The file.
+    tables : BatchTables
+        Its own batch.
+    variants : dict
+        The batch of each of its scenarios, by name.
+    """
 
     path: Path
     tables: BatchTables
@@ -65,6 +77,19 @@ class BatchFile:
 
     @classmethod
     def read(cls, file: str | PathLike[str]) -> "BatchFile":
+        """Read a batch file, whose keys docs/batch.md lists.
+
+        Parameters
+        ----------
+        file : str or path
+            Or a folder that holds a `batch.toml`.
+
+        Returns
+        -------
+        BatchFile
+            Its run, materials and calibration are not opened until `simulate`.
+        """
+        check_type("file", file, str | PathLike)
         path = Path(file).expanduser()
         path = path / "batch.toml" if path.is_dir() else path
         content = read_toml(path, FORMAT_VERSION)
@@ -77,51 +102,65 @@ class BatchFile:
             given = {key.lower() for key in changes}
             dropped = {key for pair in _ALTERNATIVES if given & pair for key in pair - given}
             base = {key: value for key, value in content.items() if key.lower() not in dropped}
-            variants[name] = validate(
-                BatchTables, merge(base, changes), f"{path}: scenarios.{name}"
-            )
+            source = f"{path}: scenarios.{name}"
+            variants[name] = validate(BatchTables, merge(base, changes), source)
         return cls(path, tables, variants)
 
     def uncalibrated(self) -> "BatchFile":
-        """With its own batch as described, whether or not its calibration exists yet."""
+        """The file with no calibration named for its own batch.
+
+        Returns
+        -------
+        BatchFile
+            It can be simulated before that calibration exists.
+        """
         return replace(self, tables=self.tables.model_copy(update={"calibration": None}))
 
     def simulate(
         self, scenario: str | None = None, *, solve_flow: bool = False, progress: Progress = silent
     ) -> Batch:
-        """The file's own batch, or one of its scenarios. Only with `solve_flow` may a changed
-        chamber start OpenFOAM."""
+        """Dry the file's own batch, or one of its scenarios.
+
+        Parameters
+        ----------
+        scenario : str, optional
+            The NAME of a `[scenarios.NAME]`.
+        solve_flow : bool, optional
+            Whether OpenFOAM may solve a changed chamber, or bare places on through-flow trays.
+        progress : callable, optional
+            Is handed each `drysim.progress.Step` of such a solve.
+
+        Returns
+        -------
+        Batch
+            As from `Dryer.simulate`.
+        """
+        if scenario is not None and scenario not in self.variants:
+            hint = suggest(str(scenario), self.variants) if self.variants else "It has none."
+            raise InputError(f"{self.path} has no scenario '{scenario}'. {hint}")
         tables = self.tables if scenario is None else self.variants[scenario]
+        solving: dict[str, Any] = {"solve_flow": solve_flow, "progress": progress}
         try:
-            dryer = self._dryer(tables, solve_flow, progress)
+            dryer = self._dryer(tables)
+            dryer = dryer.with_changes(tables.chamber, **solving) if tables.chamber else dryer
             load = Load.empty(dryer)
             for entry in tables.load:
                 options = entry.model_dump(exclude={"material"}, exclude_unset=True)
-                file = self.path.parent / Path(entry.material).expanduser()
+                file = self._beside(entry.material)
                 load = load.add(file if file.suffix else entry.material, **options)
-            schedule = validate(
-                Schedule,
-                {"stages": tables.stage, "moves": tables.move, "door": tables.door},
-                "schedule",
-            )
+            schedule = Schedule(stages=tables.stage, moves=tables.move, door=tables.door)
             options = tables.model_dump(include=set(Options.model_fields), exclude_unset=True)
-            return dryer.simulate(
-                load, schedule, solve_flow=solve_flow, progress=progress, **options
-            )
+            return dryer.simulate(load, schedule, **solving, **options)
         except InputError as error:
-            raise InputError(
-                f"{self.path}: {f'scenarios.{scenario}: ' if scenario else ''}{error}"
-            ) from None
+            where = f"scenarios.{scenario}: " if scenario else ""
+            raise InputError(f"{self.path}: {where}{error}") from None
 
-    def _dryer(self, tables: BatchTables, solve_flow: bool, progress: Progress) -> Dryer:
+    def _dryer(self, tables: BatchTables) -> Dryer:
         if tables.well_mixed:
             dryer = Dryer.well_mixed(**dict(tables.well_mixed))
         else:
-            dryer = Dryer.open(self.path.parent / Path(tables.run or "").expanduser())
-        if tables.calibration:
-            dryer = dryer.calibrated(self.path.parent / Path(tables.calibration).expanduser())
-        return (
-            dryer.with_changes(tables.chamber, solve_flow=solve_flow, progress=progress)
-            if tables.chamber
-            else dryer
-        )
+            dryer = Dryer.open(self._beside(tables.run or ""))
+        return dryer.calibrated(self._beside(tables.calibration)) if tables.calibration else dryer
+
+    def _beside(self, name: str) -> Path:
+        return self.path.parent / Path(name).expanduser()

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Moment:
+class Sources:
     """A batch's sources at one time, by port."""
 
     heat: Array
@@ -53,16 +53,14 @@ class Moment:
 
 
 class SolvedFlow:
-    """A chamber with the response of one of its flows. Others are kept in the run's `flows`."""
+    """A chamber with the influence coefficients of one flow. The run's `flows` keeps others."""
 
-    def __init__(self, run: Run, response: xr.Dataset) -> None:
-        check_format_version(
-            int(response.attrs["format_version"]), RESPONSE_VERSION, run.folder / RESPONSE
-        )
-        self.run, self.response = run, response
-        self.chamber = validate(
-            Chamber, tomllib.loads(response.attrs["chamber"]), run.folder / RESPONSE
-        )
+    def __init__(self, run: Run, influence: xr.Dataset) -> None:
+        file = run.folder / RESPONSE
+        check_format_version(int(influence.attrs["format_version"]), RESPONSE_VERSION, file)
+        self.run, self.influence = run, influence
+        self.chamber = validate(Chamber, tomllib.loads(influence.attrs["chamber"]), file)
+        self.ports: list[str] = influence.port.values.tolist()
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -92,42 +90,37 @@ class SolvedFlow:
 
         return self._cached(chamber.model_dump_json(), solved)
 
-    def loaded(self, moment: Moment, progress: Progress) -> "SolvedFlow":
-        """The flow that the sources of `moment` make."""
-        key = (
-            f"{self.chamber.model_dump_json()} {moment.heat.round(2).tolist()} "
-            f"{moment.inlet_temperature_c}"
-        )
-        return self._cached(key, lambda folder: self.solve_moment(moment, folder, progress))
+    def loaded(self, sources: Sources, progress: Progress) -> "SolvedFlow":
+        """The flow that `sources` make."""
+        heat, inlets = sources.heat.round(2).tolist(), sources.inlet_temperature_c
+        key = f"{self.chamber.model_dump_json()} {heat} {inlets}"
+        return self._cached(key, lambda folder: self.solve_with(sources, folder, progress))
 
-    def solve_moment(
-        self, moment: Moment, folder: Path, progress: Progress, *, vapour: bool = False
+    def solve_with(
+        self, sources: Sources, folder: Path, progress: Progress, *, vapour: bool = False
     ) -> "Solution":
-        """Solve OpenFOAM anew, flow included, with the sources of `moment`."""
+        """Solve OpenFOAM anew, flow included, with `sources`."""
         from drysim.cfd.influence.ports import Ports
         from drysim.cfd.openfoam.solver import solve_loaded
         from drysim.cfd.results.flow import Loading
 
-        inlets = {
-            name: {"temperature_c": value} for name, value in moment.inlet_temperature_c.items()
-        }
+        inlets = {name: {"temperature_c": t} for name, t in sources.inlet_temperature_c.items()}
         mesh = self._mesh(self._chamber_with({"inlets": inlets}))
         ports = Ports(mesh)
-        heat, water = (
-            (
-                by_port[: ports.sources.shape[0]] @ ports.sources - stored * ports.whole.toarray()
-            ).reshape(mesh.air.shape)
-            for by_port, stored in zip((moment.heat, moment.vapour), moment.stored, strict=True)
-        )
-        loading = Loading(
-            heat, water if vapour else None, moment.inlet_humidity, float(moment.mean[1])
-        )
+
+        def by_cell(by_port: Array, stored: float) -> Array:
+            added = by_port[: ports.sources.shape[0]] @ ports.sources
+            return (added - stored * ports.whole.toarray()).reshape(mesh.air.shape)
+
+        heat, water = map(by_cell, (sources.heat, sources.vapour), sources.stored)
+        humidities = sources.inlet_humidity, float(sources.mean[1])
+        loading = Loading(heat, water if vapour else None, *humidities)
         weights = Cells.of_fields(self.run.fields).weights(lattice(*mesh.centres))
         # From the empty chamber's flow, so that where two are possible the same one is found.
         temperature = self.run.fields["temperature"].values
         guesses = {
             "U": self.run.fields["velocity"].values,
-            "T": temperature - np.nanmean(temperature) + moment.mean[0],
+            "T": temperature - np.nanmean(temperature) + sources.mean[0],
         }
         start = {
             name: np.nan_to_num(interpolate(weights, values), nan=np.nanmean(values)).reshape(
@@ -138,34 +131,31 @@ class SolvedFlow:
         return solve_loaded(mesh, folder, installation.ensure(progress), loading, start, progress)
 
     def _chamber_with(self, changes: dict[str, Any]) -> Chamber:
-        return validate(
-            Chamber,
-            merge(self.chamber.model_dump(exclude_none=True), changes),
-            "changes to the chamber",
-        )
+        content = merge(self.chamber.model_dump(exclude_none=True), changes)
+        return validate(Chamber, content, "changes to the chamber")
 
     def _mesh(self, chamber: Chamber) -> Mesh:
-        return Mesh(Geometry(chamber), self.response.attrs["mesh"])
+        return Mesh(Geometry(chamber), self.influence.attrs["mesh"])
 
     def _file(self, inputs: str) -> Path:
-        key = hashlib.sha256(f"{FLOW_VERSION} {self.response.attrs['mesh']} {inputs}".encode())
+        key = hashlib.sha256(f"{FLOW_VERSION} {self.influence.attrs['mesh']} {inputs}".encode())
         file = self.run.folder / "flows" / f"{key.hexdigest()[:16]}.nc"
         is_usable = file.exists() or can_write_in(file.parent)
         return file if is_usable else cache_folder() / "flows" / file.name
 
     def _cached(self, inputs: str, solved: Callable[[Path], "Solution"]) -> "SolvedFlow":
         file = self._file(inputs)
-        response = _stored(file)
-        if not (response or can_write_in(file.parent)):
+        influence = _stored(file)
+        if not (influence or can_write_in(file.parent)):
             with scratch_folder() as work:
-                response = _solve_and_store(solved, work, work / file.name)
-        if not response:
+                influence = _solve_and_store(solved, work, work / file.name)
+        if not influence:
             work = file.with_suffix(".partial")
             with naming_a_full_disk(file), FileLock(work / "lock"):
                 # Another process may have solved it while this one waited.
-                response = _stored(file) or _solve_and_store(solved, work, file)
+                influence = _stored(file) or _solve_and_store(solved, work, file)
             shutil.rmtree(work, ignore_errors=True)
-        return SolvedFlow(self.run, response)
+        return SolvedFlow(self.run, influence)
 
 
 def _stored(file: Path) -> xr.Dataset | None:

@@ -1,7 +1,7 @@
 """`drysim synth`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,7 +42,7 @@ def synth(
     from drysim.synth.lab import FOLDER_KIND, checked_options, write_lab
 
     out = out.expanduser()
-    options = {
+    options: dict[str, Any] = {
         "seed": seed,
         "fresh": fresh,
         "conditions": condition or (),

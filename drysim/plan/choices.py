@@ -1,13 +1,16 @@
 """A candidate plan as a small hashable value, and the batch that it stands for."""
 
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from drysim.arrays import Array
 from drysim.batch.load import EMPTY, Load
 from drysim.batch.scenario import Scenario
-from drysim.batch.schedule import HOUR, MAX_HOURS, Move, Schedule, Stage
+from drysim.batch.schedule import MAX_HOURS, Move, Schedule, Stage
+from drysim.physics.units import HOUR
 from drysim.plan.goals import Goal
 
 _PORTIONS_PER_TRAY = 4
@@ -41,32 +44,31 @@ class Choice(NamedTuple):
 BARE = Tray(-1, 0)
 
 
+class Pattern(NamedTuple):
+    """A way to lay out a tray. One that is one of a kind has a single, fixed portion."""
+
+    kinds: Array
+    portion: Array
+    """By zone [kg]."""
+    fewest: int
+    most: int
+    """Portions on one tray."""
+
+    def matches(self, other: "Pattern") -> bool:
+        is_alike = self.most == other.most and np.array_equal(self.kinds, other.kinds)
+        return is_alike and np.allclose(self.portion, other.portion, rtol=1e-12, atol=0)
+
+
 class Space:
-    """Turns choices into scenarios. A pattern that is one of a kind has a single, fixed portion."""
+    """Turns choices into scenarios."""
 
     def __init__(self, baseline: Scenario, goal: Goal, finish_h: float) -> None:
         self.baseline, self.goal, self.finish_h = baseline, goal, finish_h
         self.sizes = baseline.dryer.tray_sizes
-        load = baseline.load
-        self._kinds: list[np.ndarray] = []
-        self._portion: list[np.ndarray] = []
-        self.fewest: list[int] = []
-        self.most: list[int] = []
-        self.start = Choice(tuple(self._trays(load)))
-
-    def _pattern(self, kinds: np.ndarray, portion: np.ndarray, fewest: int, most: int) -> int:
-        for index, known in enumerate(zip(self._kinds, self._portion, strict=True)):
-            if (
-                np.array_equal(known[0], kinds)
-                and np.allclose(known[1], portion, rtol=1e-12, atol=0)
-                and self.most[index] == most
-            ):
-                return index
-        self._kinds.append(kinds)
-        self._portion.append(portion)
-        self.fewest.append(fewest)
-        self.most.append(most)
-        return len(self._kinds) - 1
+        self.is_through_flow = bool(baseline.dryer.through_flow.any())
+        """If so, a bare place would make another flow."""
+        self.patterns: list[Pattern] = []
+        self.start = Choice(tuple(self._trays(baseline.load)))
 
     def _trays(self, load: Load) -> list[Tray]:
         """Like trays of one product share it out in portions, as near as may be to the baseline."""
@@ -78,43 +80,41 @@ class Space:
                 groups.setdefault((is_divisible, self.sizes[tray], *kinds, *shape), []).append(tray)
         trays = [BARE] * len(self.sizes)
         for (is_divisible, *_), members in groups.items():
-            kinds, masses = load.kind[members[0]], load.mass[members]
-            counts, portion, fewest, most = np.ones(len(members), dtype=int), masses[0], 1, 1
-            if is_divisible:
-                fewest = int(self.baseline.dryer.through_flow.any())  # a bare tray is another flow
-                total = max(
-                    self.goal.portions or _PORTIONS_PER_TRAY * len(members), fewest * len(members)
-                )
-                product = load.products[kinds.max()]
-                capacity = product.layer_kg_m2 * load.zone_area[members[0], 0]
-                while True:  # portions must be small enough for all to fit on the trays
-                    portion = masses.sum(axis=0) / total
-                    most = (
-                        total
-                        if product.material.depth_exponent is not None
-                        else int(capacity / portion.max() * (1 + 1e-9))
-                    )
-                    if most * len(members) >= total:
-                        break
-                    total += 1
-                counts = _apportion(masses.sum(axis=1), total, fewest, most)
-            pattern = self._pattern(kinds, portion, fewest, most)
-            for tray, count in zip(members, counts.tolist(), strict=True):
-                trays[tray] = Tray(pattern, count) if count else BARE
+            whole = Pattern(load.kind[members[0]], load.mass[members[0]], 1, 1), [1] * len(members)
+            pattern, counts = self._divided(load, members) if is_divisible else whole
+            if not any(known.matches(pattern) for known in self.patterns):
+                self.patterns.append(pattern)
+            index = [known.matches(pattern) for known in self.patterns].index(True)
+            for tray, count in zip(members, counts, strict=True):
+                trays[tray] = Tray(index, count) if count else BARE
         return trays
 
+    def _divided(self, load: Load, trays: list[int]) -> tuple[Pattern, list[int]]:
+        """The portions of the one product on `trays`, and how many lie on each."""
+        kinds, masses, fewest = load.kind[trays[0]], load.mass[trays], int(self.is_through_flow)
+        product = load.products[kinds.max()]
+        capacity = product.layer_kg_m2 * load.zone_area[trays[0], 0]
+        may_heap = product.material.depth_exponent is not None
+        least = max(self.goal.portions or _PORTIONS_PER_TRAY * len(trays), fewest * len(trays))
+        for total in itertools.count(least):  # until the portions are small enough for all to fit
+            portion = masses.sum(axis=0) / total
+            most = total if may_heap else int(capacity / portion.max() * (1 + 1e-9))
+            if most * len(trays) >= total:
+                break
+        weights, counts = masses.sum(axis=1), np.full(len(trays), fewest)
+        wanted = weights / weights.sum() * total
+        for _ in range(total - counts.sum()):
+            counts[np.where(counts < most, wanted - counts, -np.inf).argmax()] += 1
+        return Pattern(kinds, portion, fewest, most), counts.tolist()
+
     def load(self, choice: Choice) -> Load:
-        kind, mass = (
-            np.full_like(self.baseline.load.kind, EMPTY),
-            np.zeros_like(self.baseline.load.mass),
-        )
+        given = self.baseline.load
+        kind, mass = np.full_like(given.kind, EMPTY), np.zeros_like(given.mass)
         for shelf, tray in enumerate(choice.trays):
             if tray.portions:
-                kind[shelf], mass[shelf] = (
-                    self._kinds[tray.pattern],
-                    tray.portions * self._portion[tray.pattern],
-                )
-        return replace(self.baseline.load, kind=kind, mass=mass)
+                pattern = self.patterns[tray.pattern]
+                kind[shelf], mass[shelf] = pattern.kinds, tray.portions * pattern.portion
+        return replace(given, kind=kind, mass=mass)
 
     def hours_at(self, share: float) -> float:
         """A share of the baseline's time, at a moment that an operator can keep to."""
@@ -142,10 +142,8 @@ class Space:
                 )
                 for opening in choice.openings
             )
-        return lasting(
-            Schedule.model_construct(stages=stages, moves=moves, door=schedule.door),
-            max(self.finish_h, self.baseline.schedule.hours),
-        )
+        planned = Schedule.model_construct(stages=stages, moves=moves, door=schedule.door)
+        return _lasting(planned, max(self.finish_h, schedule.hours))
 
     def is_workable(self, choice: Choice) -> bool:
         """Whether the door is shut again before it is next opened."""
@@ -156,20 +154,11 @@ class Space:
         return replace(self.baseline, load=self.load(choice), schedule=self.schedule(choice))
 
 
-def lasting(schedule: Schedule, hours: float) -> Schedule:
+def _lasting(schedule: Schedule, hours: float) -> Schedule:
     """With its last settings held on, so that it lasts at least `hours`."""
     more, last = min(hours, MAX_HOURS) - schedule.hours, schedule.stages[-1]
     if more < 1e-3:
         return schedule
     held = last.model_copy(update={"hours": more + (0 if last.ramp else last.hours), "ramp": False})
-    return schedule.model_copy(
-        update={"stages": (*schedule.stages[: None if last.ramp else -1], held)}
-    )
-
-
-def _apportion(masses: np.ndarray, total: int, fewest: int, most: int) -> np.ndarray:
-    wanted = masses / masses.sum() * total
-    counts = np.full(len(masses), fewest)
-    for _ in range(total - counts.sum()):
-        counts[np.where(counts < most, wanted - counts, -np.inf).argmax()] += 1
-    return counts
+    kept = schedule.stages if last.ramp else schedule.stages[:-1]
+    return schedule.model_copy(update={"stages": (*kept, held)})

@@ -8,12 +8,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from drysim.batch.results.balances import Balances
-from drysim.batch.schedule import HOUR, AirCelsius
-from drysim.batch.solver.time_loop import PATIENCE_HOURS
+from drysim.batch.results.summary import finite
+from drysim.batch.schedule import AirCelsius
+from drysim.batch.solver.time_steps import PATIENCE_HOURS
+from drysim.checks import check_number
 from drysim.errors import InputError
 from drysim.io.toml import Table
 from drysim.kinetics.constants import Lower
-from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.units import HOUR
 
 Objective = Literal["time", "evenness", "energy"]
 Decision = Literal["placement", "amounts", "moves", "temperature"]
@@ -25,30 +27,88 @@ QualityLimit = Callable[[Balances], float]
 
 @dataclass(frozen=True)
 class Limit:
-    """A quality limit on a named figure, which a plan then reports."""
+    """A limit on a named figure of quality, which a plan keeps and then reports.
+
+    Parameters
+    ----------
+    name : str
+        Of the figure, as in "Expect a ... of up to 12".
+    most : float
+        The highest value that is allowed [the figure's unit].
+    measure : callable
+        Gives the figure from the `drysim.batch.Balances` of a batch that ran until it was dry.
+    warnings : callable, optional
+        Gives sentences for the plan's warnings from the same.
+    air_temperature_c : tuple of float, optional
+        The lowest and highest setting for which `measure` knows what heat does [C]. With it, a
+        plan by default decides the temperature too, between these.
+
+    Examples
+    --------
+    >>> gentle = Limit("peak temperature (C)", 55, lambda balances: balances.hottest_c)
+    """
 
     name: str
     most: float
     measure: Callable[[Balances], float]
-    warnings: Callable[[Balances], list[str]] = lambda balances: []
+    warnings: Callable[[Balances], list[str]] | None = None
     air_temperature_c: tuple[float, float] | None = None
-    """The settings over which `measure` knows what heat does. The plan may choose among them."""
+
+    def __post_init__(self) -> None:
+        check_number("most", self.most)
+        if not callable(self.measure) or (self.warnings and not callable(self.warnings)):
+            raise InputError("A limit's measure and warnings must be functions of the Balances.")
 
     def __call__(self, balances: Balances) -> float:
+        """By how much a batch breaks the limit.
+
+        Parameters
+        ----------
+        balances : Balances
+            Of a batch that ran until it was dry.
+
+        Returns
+        -------
+        float
+            Zero or less if it keeps the limit [the figure's unit].
+        """
         return self.measure(balances) - self.most
 
 
 class Goal(Table):
-    """With no `decide`, all is decided that can be: temperature only under a limit."""
+    """What a plan aims at and may change. `optimise` makes it from its keywords.
+
+    Parameters
+    ----------
+    objective : {"time", "evenness", "energy"}, optional
+        What to make least: the time or the energy until every zone is dry, or the standard
+        deviation of moisture when the load is at its target on average.
+    decide : sequence of {"placement", "amounts", "moves", "temperature"}, optional
+        What may change: which load lies on which shelf, how much on each, swaps and turns, and
+        the set temperatures. By default all, but the temperature only under a limit.
+    door_openings : int, optional
+        The most times that the door may open, up to 10.
+    turn_trays : bool, optional
+        Whether trays may be turned half round.
+    portions : int, optional
+        The equal parts in which each product is shared out. By default, four for each tray.
+    max_hours : float, optional
+        The longest that drying may take [h]. For evenness and energy, by default the baseline's
+        time or its schedule, whichever is longer.
+    max_product_temperature_c : float, optional
+        For every zone at all times [C].
+    air_temperature_c : tuple of float, optional
+        The lowest and highest setting [C]. By default those of a `Limit`, or else 30 and 90.
+    temperature_stages : int, optional
+        The number of set temperatures, up to 8. The last holds to the end.
+    """
 
     objective: Annotated[Objective, Lower] = "time"
     decide: tuple[Annotated[Decision, Lower], ...] | None = None
     door_openings: Annotated[int, Field(ge=0, le=10)] = 1
     turn_trays: bool = True
     portions: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """Each product is shared out in this many equal parts. By default, four for each tray."""
     max_hours: Annotated[float, Field(gt=0)] | None = None
-    """By default no longer than the baseline or its schedule, whichever lasts longer."""
     max_product_temperature_c: AirCelsius | None = None
     air_temperature_c: tuple[AirCelsius, AirCelsius] = (30, 90)
     temperature_stages: Annotated[int, Field(ge=1, le=8)] = 3
@@ -60,23 +120,35 @@ class Goal(Table):
         return self
 
     def decides(self, decision: Decision) -> bool:
+        """Whether the plan may change something.
+
+        Parameters
+        ----------
+        decision : {"placement", "amounts", "moves", "temperature"}
+            What it would change.
+
+        Returns
+        -------
+        bool
+            By `decide`, or else by its default.
+        """
         if self.decide is None:
             return decision != "temperature" or self.max_product_temperature_c is not None
         return decision in self.decide
 
-    def under(self, quality: QualityLimit | None) -> Self:
-        """With the decisions and the temperatures that a quality limit opens up."""
-        if self.decides("temperature") and not quality and self.max_product_temperature_c is None:
-            raise InputError(
-                "plan: to decide the temperature, give max_product_temperature_c or a limit on "
-                "colour."
-            )
-        if not isinstance(quality, Limit) or quality.air_temperature_c is None:
-            return self
-        changes: dict[str, Any] = {} if self.decide is not None else {"decide": get_args(Decision)}
-        if "air_temperature_c" not in self.model_fields_set:
-            changes["air_temperature_c"] = quality.air_temperature_c
-        return self.model_copy(update=changes)
+
+def under_limit(goal: Goal, quality: QualityLimit | None) -> Goal:
+    """With the decisions and the temperatures that a quality limit opens up."""
+    if goal.decides("temperature") and not quality and goal.max_product_temperature_c is None:
+        raise InputError(
+            "plan: to decide the temperature, give max_product_temperature_c or a limit on colour."
+        )
+    if not isinstance(quality, Limit) or quality.air_temperature_c is None:
+        return goal
+    changes: dict[str, Any] = {} if goal.decide is not None else {"decide": get_args(Decision)}
+    if "air_temperature_c" not in goal.model_fields_set:
+        changes["air_temperature_c"] = quality.air_temperature_c
+    return goal.model_copy(update=changes)
 
 
 class PlanTable(Goal):
@@ -106,7 +178,7 @@ class Score:
     time: float
     """[h]"""
     evenness: float
-    """The spread of wet-basis moisture when the load is, on average, at its target."""
+    """The standard deviation of wet-basis moisture when the load is, on average, at its target."""
     energy: float
     """[kWh]"""
     hottest_c: float
@@ -119,39 +191,29 @@ class Score:
     def of(
         cls, balances: Balances, goal: Goal | None = None, quality: QualityLimit | None = None
     ) -> "Score":
-        history, places = balances.history, balances.places
-        finish = float(balances.dry_at.max())
-        hottest = float(history.temperature[:, places["dry_mass"] > 0].max()) - ZERO_CELSIUS
-        breach = 0.0
+        finish, hottest, breach = float(balances.dry_at.max()), balances.hottest_c, 0.0
         if goal and goal.max_product_temperature_c is not None:
             breach += max(hottest - goal.max_product_temperature_c, 0)
         if goal and goal.max_hours:
             breach += max(min(finish / HOUR, 2 * PATIENCE_HOURS) / goal.max_hours - 1, 0)
         breach += max(quality(balances), 0) if quality else 0.0
         if np.isinf(finish):
-            wetness = float((history.moisture[-1] - places["target"]).max())
+            wetness = float((balances.history.moisture[-1] - balances.places["target"]).max())
             return cls(np.inf, np.inf, np.inf, hottest, breach, wetness)
-        return cls(
-            finish / HOUR,
-            balances.unevenness(),
-            balances.energy_until(finish),
-            hottest,
-            breach,
-            0.0,
-        )
+        energy = balances.energy_until(finish)
+        return cls(finish / HOUR, balances.unevenness(), energy, hottest, breach, 0.0)
 
-    def rank(self, objective: Objective) -> tuple[float, ...]:
+    def rank(self, objective: Objective, worse_by: float = 0) -> tuple[float, ...]:
         """Lower is better: limits first, then getting dry at all, then the objective."""
-        return self.breach, self.wetness, getattr(self, objective)
+        return self.breach, self.wetness, getattr(self, objective) * (1 + worse_by)
 
     def figures(self) -> dict[str, float | None]:
-        named = {
-            "time_to_target_h": self.time,
-            "unevenness_wb": self.evenness,
-            "energy_to_target_kwh": self.energy,
+        return {
+            "time_to_target_h": finite(self.time),
+            "unevenness_wb": finite(self.evenness),
+            "energy_to_target_kwh": finite(self.energy),
             "max_product_temperature_c": self.hottest_c,
         }
-        return {name: value if np.isfinite(value) else None for name, value in named.items()}
 
     def gains_over(self, other: "Score") -> dict[str, float | None]:
         """For each objective, the share by which this is lower."""

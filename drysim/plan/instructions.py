@@ -5,29 +5,21 @@ import numpy as np
 from drysim.batch.load import Load
 from drysim.batch.scenario import Scenario
 from drysim.batch.schedule import Move, Stage
+from drysim.physics.units import HOUR
 from drysim.plan.goals import Score
 
 
 def instructions(scenario: Scenario, score: Score) -> list[str]:
     schedule, timed = scenario.schedule, []
-    starts = np.append(0, schedule.ends[:-1]) / 3600
-    for start, before, stage in zip(
-        starts, (None, *schedule.stages), schedule.stages, strict=False
-    ):
-        if (settings := _settings(stage)) and (before is None or settings != _settings(before)):
-            ramp = f"ramp over {_clock(stage.hours)} to" if stage.ramp else "set"
-            timed.append(
-                (
-                    start,
-                    f"At {_clock(start)}, {ramp} {settings}."
-                    if start
-                    else f"Preheat, and start at {settings}.",
-                )
-            )
-    timed += [
-        (move.at_h, f"At {_clock(move.at_h)}, open the door: {_actions(move)}.")
-        for move in schedule.moves
-    ]
+    held = ""
+    for start, stage in zip(np.append(0, schedule.ends[:-1]) / HOUR, schedule.stages, strict=True):
+        if (settings := _settings(stage)) and settings != held:
+            change = f"ramp over {_clock(stage.hours)} to" if stage.ramp else "set"
+            action = f"At {_clock(start)}, {change}" if start else "Preheat, and start at"
+            timed.append((start, f"{action} {settings}."))
+        held = settings
+    for move in schedule.moves:
+        timed.append((move.at_h, f"At {_clock(move.at_h)}, open the door: {_actions(move)}."))
     ending = (
         f"Unload after {_clock(schedule.hours)}, once the slowest tray is dry."
         if np.isfinite(score.time)

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from drysim.batch.results.summary import until_dry
-from drysim.batch.schedule import HOUR
-from drysim.batch.solver.time_loop import PATIENCE_HOURS
+from drysim.arrays import Array
+from drysim.batch.results.balances import until_dry
+from drysim.batch.solver.time_steps import PATIENCE_HOURS
 from drysim.physics.transfer import heat_transfer_coefficient
 from drysim.plan.choices import Choice, Space
 from drysim.plan.decisions import DECISIONS, Dryness
@@ -25,27 +25,13 @@ class _Spent(Exception):
 class Search:
     """Remembers every score. It counts simulations, not seconds, so a plan is repeatable."""
 
-    def __init__(
-        self,
-        space: Space,
-        decisions: list[Decision],
-        quality: QualityLimit | None,
-        progress: Progress,
-    ) -> None:
-        self.space, self._decisions, self._quality, self._progress = (
-            space,
-            decisions,
-            quality,
-            progress,
-        )
+    def __init__(self, space: Space, quality: QualityLimit | None, progress: Progress) -> None:
+        self.space, self._quality, self._progress = space, quality, progress
+        self._decisions = [decision for decision in DECISIONS if space.goal.decides(decision)]
         self.scores: dict[Choice, Score] = {}
-        self._hours: dict[Choice, np.ndarray] = {}
-        self._pace = (
-            heat_transfer_coefficient(space.baseline.flows[0][1].speed)
-            .reshape(len(space.sizes), -1)
-            .min(axis=1)
-            ** 0.5
-        )
+        self._hours: dict[Choice, Array] = {}
+        coefficient = heat_transfer_coefficient(space.baseline.network.speed)
+        self._rate = coefficient.reshape(len(space.sizes), -1).min(axis=1) ** 0.5
         self._limit = np.inf
 
     def score(self, choice: Choice) -> Score:
@@ -54,8 +40,7 @@ class Search:
                 raise _Spent
             balances = until_dry(self.space.scenario(choice))
             self.scores[choice] = Score.of(balances, self.space.goal, self._quality)
-            hours = balances.dry_at.reshape(len(choice.trays), -1).max(axis=1) / HOUR
-            self._hours[choice] = np.minimum(hours, PATIENCE_HOURS)
+            self._hours[choice] = np.minimum(balances.tray_hours, PATIENCE_HOURS)
             self._progress(Step("Planning", f"{len(self.scores)} batches tried", len(self.scores)))
         return self.scores[choice]
 
@@ -86,48 +71,28 @@ class Search:
             while fruitless < _FRUITLESS_RESTARTS * len(self._decisions):
                 choice = before = self.best(objective)
                 for _ in range(_KICK + fruitless % 4):
-                    near = self._near(
-                        choice, self._decisions[rng.integers(len(self._decisions))], before
-                    )
+                    decision = self._decisions[rng.integers(len(self._decisions))]
+                    near = self._near(choice, decision, before)
                     choice = near[rng.integers(len(near))] if near else choice
                 self._descend(choice, objective)
                 fruitless = fruitless + 1 if self.best(objective) == before else 0
         self._limit = np.inf
 
     def _near(self, choice: Choice, decision: Decision, guide: Choice) -> list[Choice]:
-        changes = DECISIONS[decision][0](
-            self.space, choice, Dryness(self._hours[guide], self._pace)
-        )
-        return [
-            near
-            for near in dict.fromkeys(changes)
-            if near != choice and self.space.is_workable(near)
-        ]
+        changes, dryness = DECISIONS[decision][0], Dryness(self._hours[guide], self._rate)
+        found = dict.fromkeys(changes(self.space, choice, dryness))
+        return [near for near in found if near != choice and self.space.is_workable(near)]
 
     def _descend(self, choice: Choice, objective: Objective) -> None:
         """Take the first change that helps. The decisions take turns, until none has one."""
-        rank, idle, resume = (
-            self.score(choice).rank(objective),
-            0,
-            dict.fromkeys(self._decisions, 0),
-        )
+        rank, resume = self.score(choice).rank(objective), dict.fromkeys(self._decisions, 0)
+        idle = 0
         while idle < len(self._decisions):
             for decision in self._decisions:
-                near = self._near(choice, decision, choice)
+                near, idle = self._near(choice, decision, choice), idle + 1
                 # The informed guesses come first; after them, go on where the last look ended.
-                order = dict.fromkeys(
-                    [
-                        *range(min(3, len(near))),
-                        *np.roll(range(len(near)), -resume[decision]).tolist(),
-                    ]
-                )
-                better = next(
-                    (i for i in order if self.score(near[i]).rank(objective) < rank), None
-                )
-                idle = idle + 1 if better is None else 0
-                if better is not None:
-                    choice, rank, resume[decision] = (
-                        near[better],
-                        self.scores[near[better]].rank(objective),
-                        better,
-                    )
+                later = np.roll(range(len(near)), -resume[decision]).tolist()
+                for index in [*range(min(3, len(near))), *later]:
+                    if (found := self.score(near[index]).rank(objective)) < rank:
+                        choice, rank, resume[decision], idle = near[index], found, index, 0
+                        break

@@ -22,7 +22,7 @@ SPREAD = 0.3
 """The share by which the diameter grows."""
 SOFTENS_AT, SOFTENING_K, SPREAD_TIME_S = 318.15, 5.0, 60.0
 RADIATION = 12.0
-"""From the walls and elements, as a film coefficient [W/(m2 K)]."""
+"""From the walls and elements, as a heat transfer coefficient [W/(m2 K)]."""
 CONVECTION_AT_1000_RPM = 6.5
 CRUST_CONDUCTIVITY = 0.2
 """[W/(m K)]"""
@@ -44,11 +44,11 @@ class Baked(Course):
 def bake(
     temperature_c: float, fan_rpm: float, seconds: float, offsets: AirOffsets, draws: Draws
 ) -> Baked:
-    """Heat passes the film and the crust, which thickens with the water lost. Vapour leaves in
-    step with its pressure in the dough. Dough is portioned by mass, so a thick piece is narrow."""
+    """Heat passes the boundary layer and the crust, which thickens with the water lost. Vapour
+    leaves in step with its pressure. Dough is portioned by mass, so a thick piece is narrow."""
     oven = temperature_c + air.ZERO_CELSIUS + offsets.temperature_offset_k
     speed = fan_rpm / 1000 * offsets.speed_factor
-    film = RADIATION + CONVECTION_AT_1000_RPM * speed**SPEED_EXPONENT
+    coefficient = RADIATION + CONVECTION_AT_1000_RPM * speed**SPEED_EXPONENT
     thickness = THICKNESS_MM / 1000 * draws.thickness_factor
     first_radius = DIAMETER_MM / 2000 * draws.size_factor / np.sqrt(draws.thickness_factor)
     wet = INITIAL_MOISTURE_WB + draws.moisture_offset_wb
@@ -64,9 +64,9 @@ def bake(
         radius = first_radius * (1 + SPREAD * draws.shrinkage_factor * spread)
         area = 2 * np.pi * radius * (radius + thickness)
         crust = thickness / 2 * (1 - moisture / initial)
-        flux = (oven - core) / (1 / film + crust / CRUST_CONDUCTIVITY)
+        flux = (oven - core) / (1 / coefficient + crust / CRUST_CONDUCTIVITY)
         activity = moisture / (moisture + HALF_ACTIVITY_DB)
-        log[:, index] = moisture, oven - flux / film, activity, radius, core, heat_in
+        log[:, index] = moisture, oven - flux / coefficient, activity, radius, core, heat_in
 
         pressure = np.maximum(activity * air.saturation_pressure(core) - OVEN_VAPOUR_PA, 0)
         evaporation = permeance * area * pressure * moisture / initial

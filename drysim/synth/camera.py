@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from PIL import Image as pillow
 
 from drysim.arrays import Array
@@ -14,8 +15,6 @@ from drysim.synth.rendering import Piece, Scene
 from drysim.vision.masks import Box
 
 GREY_PATCH = Box(4, 4, 20, 20)
-LAMP_MEMORY = 0.9
-"""The correlation of the light between one photo and the next."""
 VIGNETTING = 0.1
 _MARGIN_PX = 28
 _JPEG_QUALITY = 92
@@ -34,8 +33,8 @@ class Camera:
     wrinkles: float
     """How creased the mean piece is when wholly dry, from 0 to 1."""
     handling: float = 0.0
-    """For pieces that are laid out anew for each photo: the deviation of their apparent size. Their
-    places differ by twice this share of a cell."""
+    """For pieces that are laid out anew for each photo: the relative standard deviation of their
+    apparent size. Their places differ by twice this share of a cell."""
 
     @property
     def capacity(self) -> int:
@@ -43,22 +42,12 @@ class Camera:
 
     @cached_property
     def scene(self) -> Scene:
-        return Scene(
-            self.columns * self.cell_px + _MARGIN_PX + 4,
-            self.rows * self.cell_px + 8,
-            self.tray_lab,
-            self.hole_pitch,
-            vignetting=VIGNETTING,
-            grey_patch=GREY_PATCH,
-        )
+        size = self.columns * self.cell_px + _MARGIN_PX + 4, self.rows * self.cell_px + 8
+        tray = self.tray_lab, self.hole_pitch
+        return Scene(*size, *tray, vignetting=VIGNETTING, grey_patch=GREY_PATCH)
 
     def shoot(
-        self,
-        files: list[Path],
-        radius: Array,
-        lab: Array,
-        dryness: Array,
-        random: np.random.Generator,
+        self, files: list[Path], radius: Array, lab: Array, dryness: Array, random: Generator
     ) -> Array:
         """Write one series. The arrays are by photo and piece, with `radius` in metres. Returns
         each piece's x and y in the first photo."""
@@ -79,6 +68,5 @@ class Camera:
             shot = self.scene.render(pieces, light=1 + drift, seed=int(random.integers(2**31)))
             file.parent.mkdir(parents=True, exist_ok=True)
             pillow.fromarray(shot.image).save(file, quality=_JPEG_QUALITY)
-            fresh = random.normal(0, hidden.LIGHT * np.sqrt(1 - LAMP_MEMORY**2))
-            drift = LAMP_MEMORY * drift + fresh
+            drift = hidden.next_drift(random, drift)
         return places[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from drysim.arrays import Array
 from drysim.physics.air import ZERO_CELSIUS
-from drysim.physics.rate_law import GAS_CONSTANT
+from drysim.physics.rate_law import arrhenius_term
 from drysim.synth.course import Course
 from drysim.synth.hidden import Draws
 
@@ -27,14 +27,15 @@ class Reaction:
     activity_width: float
     """The rate is a bell curve of the water activity, with this standard deviation."""
 
-    def extent(self, course: Course, pace: Array) -> Array:
+    def extent(self, course: Course, multiplier: Array) -> Array:
         """From 0 to 1, by time and piece."""
-        warming = 1 / (self.temperature_c + ZERO_CELSIUS) - 1 / course.surface_temperature
+        tested = self.temperature_c + ZERO_CELSIUS
+        warming = arrhenius_term(course.surface_temperature) - arrhenius_term(tested)
         off_best = (course.activity - self.best_activity) / self.activity_width
-        rate = np.exp(1e3 * self.activation_kj_mol / GAS_CONSTANT * warming - off_best**2 / 2)
+        rate = np.exp(1e3 * self.activation_kj_mol * warming - off_best**2 / 2)
         gains = np.diff(course.time)[:, None] * (rate[1:] + rate[:-1]) / 2
-        dose = np.vstack([np.zeros_like(pace), gains.cumsum(axis=0)])
-        return -np.expm1(-pace * dose / self.time_s)
+        dose = np.vstack([np.zeros_like(multiplier), gains.cumsum(axis=0)])
+        return -np.expm1(-multiplier * dose / self.time_s)
 
 
 @dataclass(frozen=True)

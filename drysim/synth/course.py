@@ -31,9 +31,8 @@ class Course:
 
     def at(self, times: Array, history: Array) -> Array:
         """A history, which may have further axes, at other times."""
-        columns = [
-            np.interp(times, self.time, each) for each in history.reshape(len(history), -1).T
-        ]
+        flat = history.reshape(len(history), -1)
+        columns = [np.interp(times, self.time, column) for column in flat.T]
         return np.transpose(columns).reshape(len(times), *history.shape[1:])
 
     def time_to(self, moisture_wb: float) -> Array:

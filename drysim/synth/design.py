@@ -14,8 +14,10 @@ from drysim.batch import Dryer, Schedule
 from drysim.cfd.results.run import Run
 from drysim.cfd.results.zone_weights import midpoints
 from drysim.chamber.file import merge
-from drysim.errors import InputError, suggest
+from drysim.checks import check_choice
+from drysim.errors import InputError
 from drysim.io.toml import validate
+from drysim.physics.units import HOUR
 from drysim.synth import baking
 from drysim.synth.course import Course
 from drysim.synth.foods import FOODS, Condition, Food, Repeat
@@ -27,14 +29,27 @@ DRYER, PIECES, SCALES, PHOTOS = range(4)
 
 
 def food_named(kind: str) -> Food:
-    if kind.lower() not in FOODS:
-        raise InputError(f"There is no simulated lab '{kind}'. {suggest(kind, FOODS)}")
-    return FOODS[kind.lower()]
+    return FOODS[check_choice("simulated lab", kind, FOODS)]
 
 
 def lab_chambers(kind: str) -> list[chamber.Chamber]:
-    """The chambers whose runs this lab usually takes: one for peel, two for apple, and none for
-    cookies."""
+    """The chambers whose runs a simulated lab usually takes.
+
+    Parameters
+    ----------
+    kind : {"peel", "apple", "cookie"}
+        The food.
+
+    Returns
+    -------
+    list of Chamber
+        One for peel, two for apple and none for cookies. Solve each with `drysim.cfd.run`.
+
+    Examples
+    --------
+    >>> [chamber.name for chamber in lab_chambers("apple")]
+    ['QHX-1800 at 70 C, fans at 5 Pa', 'QHX-1800 at 70 C, fans at 13 Pa']
+    """
     food, base = food_named(kind), chamber.load(BUILTIN_CASE)
     if not food.fan_pressures_pa:
         return [base] if food.piece else []
@@ -166,13 +181,11 @@ class Design:
     def truth(self, batch: Planned) -> Truth:
         food, setting = self.food, self.setting(batch)
         zones, condition = self.zones[: self.repeat(batch).pieces], setting.condition
-        draws = Draws.draw(self.random(PIECES, batch), len(zones), food.size_deviation)
+        draws = Draws.draw(self.random(PIECES, batch), len(zones), food.size_std)
         if food.piece and setting.run is not None:
-            schedule = Schedule.constant(
-                condition.temperature_c,
-                hours=food.longest_s / 3600,
-                humidity_percent=condition.humidity_percent,
-            )
+            celsius, humidity = condition.temperature_c, condition.humidity_percent
+            hours = food.longest_s / HOUR
+            schedule = Schedule.constant(celsius, hours=hours, humidity_percent=humidity)
             course = food.piece.dry(self.dryers[setting.run], zones, schedule, draws)
         else:
             assert condition.fan_rpm

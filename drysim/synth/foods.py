@@ -32,8 +32,8 @@ class Food:
     name: str
     piece: Slice | None
     """None is the baking model."""
-    size_deviation: float
-    """Of a piece's diameter, as a share."""
+    size_std: float
+    """The relative standard deviation of a piece's diameter."""
     colouring: Colouring
     camera: Camera
     conditions: tuple[Condition, ...]
@@ -64,7 +64,7 @@ PEEL = Food(
         area_shrinkage=0.35,
         step_s=30.0,
     ),
-    size_deviation=0.07,
+    size_std=0.07,
     colouring=Colouring(
         fresh=(67.0, 18.0, 53.0),  # The middle of the peel paper's ranges.
         dry_shift=(-9.0, 3.0, -9.0),
@@ -104,7 +104,7 @@ APPLE = Food(
         area_shrinkage=0.28,
         step_s=10.0,
     ),
-    size_deviation=0.06,
+    size_std=0.06,
     colouring=Colouring(
         fresh=(77.0, 0.0, 26.0),
         dry_shift=(2.0, 1.0, 3.0),
@@ -126,7 +126,7 @@ APPLE = Food(
 COOKIE = Food(
     name="cookie",
     piece=None,
-    size_deviation=0.015,
+    size_std=0.015,
     colouring=Colouring(
         fresh=(76.0, 2.0, 24.0),
         dry_shift=(3.0, 0.0, 4.0),

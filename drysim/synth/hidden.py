@@ -1,6 +1,6 @@
 """What differs between zones, batches and pieces, and is hidden from every model."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,11 +22,19 @@ WRINKLES = 0.25
 DRY_COLOUR = 0.2
 BROWNING = 0.2
 
+LAMP_MEMORY = 0.9
+"""The correlation of the light between one photo and the next."""
 
-def factors(random: np.random.Generator, deviation: float, count: int) -> Array:
+
+def factors(random: np.random.Generator, std: float, count: int) -> Array:
     """Log-normal, with a mean of 1 and exactly this standard deviation."""
-    spread = np.sqrt(np.log1p(deviation**2))
+    spread = np.sqrt(np.log1p(std**2))
     return random.lognormal(-(spread**2) / 2, spread, count)
+
+
+def next_drift(random: np.random.Generator, drift: float, std: float = LIGHT) -> float:
+    """How far the lamp is off in the next photo: a first-order autoregression."""
+    return LAMP_MEMORY * drift + random.normal(0, std * np.sqrt(1 - LAMP_MEMORY**2))
 
 
 @dataclass(frozen=True)
@@ -58,13 +66,13 @@ class Draws:
     """Added to L*, a* and b*."""
 
     @classmethod
-    def draw(cls, random: np.random.Generator, count: int, size_deviation: float) -> "Draws":
+    def draw(cls, random: np.random.Generator, count: int, size_std: float) -> "Draws":
         return cls(
             thickness_factor=factors(random, THICKNESS, count),
             diffusivity_factor=factors(random, PIECE_DIFFUSIVITY, count),
             batch_diffusivity_factor=factors(random, BATCH_DIFFUSIVITY, 1).repeat(count),
             moisture_offset_wb=random.normal(0, INITIAL_MOISTURE_WB, count),
-            size_factor=factors(random, size_deviation, count),
+            size_factor=factors(random, size_std, count),
             shrinkage_factor=factors(random, SHRINKAGE, count),
             wrinkle_factor=factors(random, WRINKLES, count),
             dry_colour_factor=factors(random, DRY_COLOUR, count),
@@ -73,7 +81,5 @@ class Draws:
         )
 
     def columns(self) -> dict[str, Array]:
-        plain = {
-            each.name: getattr(self, each.name) for each in fields(self) if each.name != "tint"
-        }
+        plain = {name: values for name, values in vars(self).items() if name != "tint"}
         return plain | {f"{name}_offset": self.tint[:, i] for i, name in enumerate("Lab")}

@@ -15,9 +15,10 @@ from drysim.arrays import Array
 from drysim.cfd.results import run as run_folder
 from drysim.cfd.results.run import Run
 from drysim.chamber.file import FILE_NAME
+from drysim.checks import checks_keywords
 from drysim.errors import InputError
 from drysim.io.output import output_folder
-from drysim.io.toml import Table, validate
+from drysim.io.toml import Table, keys_of, validate
 from drysim.progress import Progress, Step, silent
 from drysim.synth import baking, hidden
 from drysim.synth.camera import GREY_PATCH
@@ -48,29 +49,76 @@ def checked_options(kind: str, options: dict[str, Any]) -> LabOptions:
     food, chosen = food_named(kind), validate(LabOptions, options, "synth")
     shortest = -(-food.longest_s // MAX_INTERVALS)
     if chosen.interval_s and not shortest <= chosen.interval_s <= food.longest_s:
-        raise InputError(
-            f"interval_s must be from {shortest} to {food.longest_s} for {food.name}, not "
-            f"{chosen.interval_s}."
-        )
+        limits = f"from {shortest} to {food.longest_s} for {food.name}"
+        raise InputError(f"interval_s must be {limits}, not {chosen.interval_s}.")
     return chosen
 
 
+@checks_keywords
 def write_lab(
     kind: str,
     out: str | PathLike[str],
     runs: RunLike | Sequence[RunLike] = (),
     *,
+    seed: int = 0,
+    fresh: int = 0,
+    conditions: Sequence[int] = (),
+    batches: int | None = None,
+    pieces: int | None = None,
+    interval_s: int | None = None,
     progress: Progress = silent,
-    **options: Any,
 ) -> Path:
-    """Write a simulated experiment on `peel`, `apple` or `cookie` to `out`, and return its path.
+    """Write a simulated drying experiment, with photos, weighings and its known truth.
 
-    Peel and apple dry in `runs`, one for each fan setting; see `lab_chambers`. `seed` fixes all.
-    `fresh=1`, 2 and so on give other batches in the same dryer. `conditions` picks some by their
-    numbers, and `batches` makes that many, taking the conditions in turn. For a small lab,
-    `pieces` is the most that are recorded of a batch, and `interval_s` the time between photos.
+    None of it is a measurement. The designs follow three papers, and the foods' constants are
+    assumed; docs/simulated-lab.md lists both.
+
+    Parameters
+    ----------
+    kind : {"peel", "apple", "cookie"}
+        The food.
+    out : str or path
+        The experiment folder.
+    runs : Run, str, path or list of them, optional
+        The solved chambers in which peel and apple dry, one for each fan setting; see
+        `lab_chambers`. Cookies take none.
+    seed : int, optional
+        Fixes the dryer's hidden offsets, the pieces and the noise.
+    fresh : int, optional
+        1, 2 and so on give other batches in the same dryer.
+    conditions : sequence of int, optional
+        Only these, which count from 1.
+    batches : int, optional
+        That many, up to 1,000, taking the conditions in turn. By default the design's repeats.
+    pieces : int, optional
+        The most that are recorded of a batch. The dryer stays as full.
+    interval_s : int, optional
+        The time between photos [s]. By default the design's.
+    progress : callable, optional
+        Is handed a `drysim.progress.Step` for each batch.
+
+    Returns
+    -------
+    Path
+        The folder, for `drysim.ml.read_experiment`.
+
+    References
+    ----------
+    .. [1] Peel: "Prediction Method of Tangerine Peel Drying Moisture Ratio Based on KAN-BiLSTM
+       and Multimodal Feature Fusion".
+    .. [2] Apple and cookies: "Multi-Modal Zero-Shot Prediction of Color Trajectories in Food
+       Drying".
+    .. [3] Cookies: "Multi-Modal Fusion of In-Situ Video Data and Process Parameters for Online
+       Forecasting of Cookie Drying Readiness".
+
+    Examples
+    --------
+    >>> folder = write_lab("cookie", "cookie-lab", batches=2, interval_s=360)
+    >>> sorted(file.name for file in folder.glob("*.csv"))
+    ['batches.csv', 'hidden.csv', 'pieces.csv', 'truth.csv', 'weighings.csv']
     """
-    food, chosen = food_named(kind), checked_options(kind, options)
+    chosen = checked_options(kind, keys_of(LabOptions, locals()))
+    food = food_named(kind)
     interval = chosen.interval_s or food.photo_interval_s
     given = [runs] if isinstance(runs, Run | str | PathLike) else runs
     design = Design(food, [r if isinstance(r, Run) else Run(r) for r in given], chosen.seed)
@@ -206,9 +254,8 @@ def _photograph(
         group, name = kept[first : first + camera.capacity], f"{batch.name}-{number}"
         files = [draft / "photos" / name / f"simulated_{t // seconds:06d}{unit}.jpg" for t in times]
         random = design.random(PHOTOS, batch, number)
-        places.append(
-            camera.shoot(files, radius[:, group], lab[:, group], dryness[:, group], random)
-        )
+        looks = radius[:, group], lab[:, group], dryness[:, group]
+        places.append(camera.shoot(files, *looks, random))
         series += [name] * len(group)
     x, y = np.vstack(places).round(1).T
     return {"series": series, "x_px": x, "y_px": y}

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.checks import check_integer, check_number, check_numbers, check_type
+from drysim.errors import InputError
 from drysim.vision.colorimetry import from_linear, lab_to_linear
 from drysim.vision.masks import Box, Image, Labels
 
@@ -18,23 +20,50 @@ _GREY_PATCH_LAB = (50.0, 0.0, 0.0)
 
 @dataclass(frozen=True)
 class Piece:
-    """One piece at one moment. Its `seed` fixes its outline and markings, which shrink with it."""
+    """One piece as it is to be photographed.
+
+    Parameters
+    ----------
+    x, y : float
+        Its centre, from the upper left corner [px].
+    radius : float
+        Of the disc of the same area [px].
+    lab : tuple of float
+        Its colour as CIE L*, a* and b* [-].
+    wrinkles : float, optional
+        From 0 for smooth to 1 for deeply creased [-].
+    raggedness : float, optional
+        How far the outline departs from a circle, as a share of the radius [-].
+    seed : int, optional
+        Fixes its outline and markings, which shrink with it.
+    """
 
     x: float
     y: float
     radius: float
-    """Of the disc of the same area [px]."""
     lab: tuple[float, float, float]
     wrinkles: float = 0.0
-    """From 0 for smooth to 1 for deeply creased."""
     raggedness: float = 0.1
-    """How far the outline departs from a circle, as a share of the radius."""
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_numbers("x and y", (self.x, self.y))
+        check_number("radius", self.radius, 0, unit="px", above=True)
+        check_numbers("wrinkles and raggedness", (self.wrinkles, self.raggedness), 0, 1)
+        _check_colour("lab", self.lab)
 
 
 @dataclass(frozen=True)
 class Shot:
-    """A photo, and the number of the piece seen at each pixel: its place in the list, from 1."""
+    """A simulated photo with its exact masks.
+
+    Attributes
+    ----------
+    image : ndarray
+        Rows by columns by red, green and blue, as 8-bit sRGB [-].
+    labels : ndarray
+        The piece seen at each pixel, by its place in the list from 1; 0 is the tray [-].
+    """
 
     image: Image
     labels: Labels
@@ -42,20 +71,49 @@ class Shot:
 
 @dataclass(frozen=True)
 class Scene:
-    """What stays the same through a series: the camera, the lamp and the tray."""
+    """What stays the same through a series of photos: the camera, the lamp and the tray.
+
+    Parameters
+    ----------
+    width, height : int, optional
+        Of the photo [px].
+    tray_lab : tuple of float, optional
+        The tray's colour as CIE L*, a* and b* [-].
+    hole_pitch : int, optional
+        Of the tray's perforation [px]; 0 for a plain tray.
+    shadow : float, optional
+        The share of the light that a piece's shadow takes [-].
+    vignetting : float, optional
+        The share of the light that is lost in the corners [-].
+    noise : float, optional
+        The sensor's standard deviation [8-bit steps].
+    grey_patch : drysim.vision.Box, optional
+        Where a neutral card with an L* of 50 lies.
+
+    Examples
+    --------
+    >>> from drysim.synth import Piece
+    >>> shot = Scene(160, 120).render([Piece(80, 60, radius=30, lab=(64, 30, 62))])
+    >>> shot.image.shape, int(shot.labels[60, 80])
+    ((120, 160, 3), 1)
+    """
 
     width: int = 1280
     height: int = 720
     tray_lab: tuple[float, float, float] = (74.0, -1.0, -2.0)
     hole_pitch: int = 12
-    """Of the tray's perforation [px]; 0 for a plain tray."""
     shadow: float = 0.45
-    """The share of the light that a piece's shadow takes."""
     vignetting: float = 0.25
-    """The share of the light lost in the corners."""
     noise: float = 2.0
-    """The sensor's standard deviation, in 8-bit steps."""
     grey_patch: Box | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("width", 2), ("height", 2), ("hole_pitch", 0)):
+            check_integer(name, getattr(self, name), least)
+        check_numbers("shadow and vignetting", (self.shadow, self.vignetting), 0, 1)
+        check_number("noise", self.noise, 0)
+        check_type("grey_patch", self.grey_patch, Box | None)
+        _check_colour("tray_lab", self.tray_lab)
 
     def render(
         self,
@@ -67,11 +125,30 @@ class Scene:
         cover: Box | None = None,
         seed: int = 0,
     ) -> Shot:
-        """Photograph the pieces; None is one that is away.
+        """Photograph pieces on the tray.
 
-        `light` scales the lamp, or its red, green and blue. `shift` and `turn_deg` move the tray
-        with its pieces. `cover` is a dark glove in front of the camera. `seed` is for the noise.
+        Parameters
+        ----------
+        pieces : sequence of Piece or None
+            None stands for one that is away. A later one covers an earlier one.
+        light : float or sequence of float, optional
+            A factor on the lamp, or on its red, green and blue [-].
+        shift : tuple of float, optional
+            Moves the tray with its pieces, right and down [px].
+        turn_deg : float, optional
+            Turns them anticlockwise [degrees].
+        cover : drysim.vision.Box, optional
+            Where a dark glove is in front of the camera.
+        seed : int, optional
+            Fixes the sensor's noise.
+
+        Returns
+        -------
+        Shot
+            The photo and its masks.
         """
+        if check_numbers("light", light, 0).shape not in ((), (3,)):
+            raise InputError("light must be one factor, or three: for red, green and blue.")
         size = self.width, self.height
         move = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), turn_deg, 1.0)
         move[:, 2] += shift
@@ -111,7 +188,7 @@ class Scene:
         margin = round(piece.radius * (1.4 + 3 * piece.raggedness)) + 2
         box = Box(round(x), round(y), 1, 1).grown(margin, (self.height, self.width))
         if min(box.width, box.height) < 1:
-            raise ValueError(f"The piece at ({piece.x:g}, {piece.y:g}) lies outside the frame.")
+            raise InputError(f"The piece at ({piece.x:g}, {piece.y:g}) lies outside the frame.")
         rows, columns = np.mgrid[box.window]
         place = ((columns - x) + 1j * (rows - y)) * np.exp(1j * np.radians(turn_deg))
         angles, bumps, layers, means = _markings(piece.seed)
@@ -120,17 +197,10 @@ class Scene:
         edge = np.interp(np.angle(place), angles, outline)
         cover = np.clip(edge - np.abs(place) + 0.5, 0, 1).astype(np.float32)
 
-        on_pattern = (place * _PATTERN_RADIUS / piece.radius + (1 + 1j) * _PATTERN_SIDE / 2).astype(
-            np.complex64
-        )
+        on_pattern = place * _PATTERN_RADIUS / piece.radius + (1 + 1j) * _PATTERN_SIDE / 2
+        at = on_pattern.real.astype(np.float32), on_pattern.imag.astype(np.float32)
+        seen = cv2.remap(layers, *at, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         depth = 0.6 * float(piece.wrinkles)
-        seen = cv2.remap(
-            layers,
-            on_pattern.real.copy(),
-            on_pattern.imag.copy(),
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REFLECT,
-        )
         brightness = (seen[..., 0] - depth * seen[..., 1]) / (means[0] - depth * means[1])
         brightness *= 1.05 - 0.25 * np.minimum(np.abs(place) / edge, 1) ** 8  # The rim curves away.
         colour = brightness[..., None] * lab_to_linear(piece.lab).clip(0).astype(np.float32)
@@ -138,6 +208,11 @@ class Scene:
         thrown = np.array([[1, 0, 0.10 * piece.radius], [0, 1, 0.13 * piece.radius]])
         shade = cv2.warpAffine(cover, thrown, (box.width, box.height))
         return box, colour, cover, cv2.GaussianBlur(shade, (0, 0), 0.06 * piece.radius + 0.5)
+
+
+def _check_colour(name: str, lab: Sequence[float]) -> None:
+    if check_numbers(name, lab, -150, 150).shape != (3,):
+        raise InputError(f"{name} must be three numbers: L*, a* and b*.")
 
 
 @lru_cache(maxsize=128)

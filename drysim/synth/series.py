@@ -1,11 +1,14 @@
 """A simulated time-lapse of peel on a tray, with the mishaps that a tracker must survive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from drysim.checks import check_integer, check_number, check_type
+from drysim.errors import InputError
 from drysim.io.output import output_folder, write_json
+from drysim.synth.hidden import next_drift
 from drysim.synth.rendering import Piece, Scene, Shot
 from drysim.vision.images import write_image
 from drysim.vision.masks import Box
@@ -25,30 +28,56 @@ def timelapse(
     mishaps: bool = True,
     seed: int = 0,
 ) -> Iterator[Shot]:
-    """Pieces in rows and columns that shrink to `final_area` of their size, wrinkle and brown.
+    """Photograph pieces in rows and columns as they shrink, wrinkle and brown.
 
-    The lamp wanders with a standard deviation of `light_drift`. With `mishaps`, a glove hides the
-    last piece from 30 to 35 % of the way, and at 60 % the tray is put back moved and turned.
+    Parameters
+    ----------
+    frames : int, optional
+        How many photos.
+    scene : Scene, optional
+        The camera, lamp and tray.
+    grid : tuple of int, optional
+        The rows and columns of pieces.
+    final_area : float, optional
+        The share of its area that a piece keeps [-].
+    light_drift : float, optional
+        The relative standard deviation of the lamp's brightness, up to 0.2 [-].
+    mishaps : bool, optional
+        Whether a glove hides the last piece from 30 to 35 % of the way, and at 60 % the tray is
+        put back moved and turned.
+    seed : int, optional
+        Fixes the pieces, the light and the noise.
+
+    Yields
+    ------
+    Shot
+        Each photo with its masks, made when it is asked for.
+
+    Examples
+    --------
+    >>> from drysim.synth import Scene
+    >>> first, last = timelapse(2, scene=Scene(320, 240), mishaps=False)
+    >>> round(int((last.labels > 0).sum()) / int((first.labels > 0).sum()), 2)
+    0.55
     """
-    scene, random = scene or Scene(), np.random.default_rng(seed)
-    rows, columns = grid
-    count, cell = (
-        rows * columns,
-        np.array([0.8 * scene.width / columns, 0.88 * scene.height / rows]),
-    )
-    places = (
-        np.mgrid[:rows, :columns].reshape(2, -1)[::-1].T - np.array([columns - 1, rows - 1]) / 2
-    ) * cell
-    places += (
-        np.array([scene.width, scene.height]) / 2 + random.uniform(-0.05, 0.05, (count, 2)) * cell
-    )
+    scene, random = scene or Scene(), np.random.default_rng(check_integer("seed", seed))
+    check_type("scene", scene, Scene)
+    check_number("final_area", final_area, 0, 1, above=True)
+    check_number("light_drift", light_drift, 0, 0.2)
+    if np.shape(grid) != (2,):
+        raise InputError(f"grid must be (rows, columns), not {grid!r:.60}.")
+    rows, columns = (check_integer("grid", each, 1) for each in grid)
+    count, size = rows * columns, np.array([scene.width, scene.height])
+    cell = size * [0.8, 0.88] / [columns, rows]
+    cells = np.mgrid[:rows, :columns].reshape(2, -1)[::-1].T - np.array([columns - 1, rows - 1]) / 2
+    places = cells * cell + (size / 2 + random.uniform(-0.05, 0.05, (count, 2)) * cell)
     radii = 0.32 * cell.min() * random.uniform(0.85, 1.1, count)
     tints, rates = random.normal(0, 3, (count, 3)), random.uniform(2, 4, count)
     seeds = random.integers(2**31, size=count)
     left, top = places[-1] - cell / 2
     glove = Box(round(left), round(top), scene.width, scene.height)
     drift = 0.0
-    for index in range(frames):
+    for index in range(check_integer("frames", frames, 1)):
         along = index / max(frames - 1, 1)
         dryness = np.expm1(-rates * along) / np.expm1(-rates)
         colours = _FRESH_LAB + tints + dryness[:, None] * (_DRY_LAB - _FRESH_LAB)
@@ -65,15 +94,32 @@ def timelapse(
             cover=glove if mishaps and 0.3 <= along <= 0.35 else None,
             seed=int(random.integers(2**31)),
         )
-        drift = 0.9 * drift + random.normal(0, light_drift * np.sqrt(1 - 0.9**2))
+        drift = next_drift(random, drift, light_drift)
 
 
-def write_timelapse(folder: str | Path, shots: Iterator[Shot], interval_s: int = 400) -> Path:
-    """Write `photos/`, named by their time, and `masks/`. Returns the folder of photos."""
+def write_timelapse(folder: str | Path, shots: Iterable[Shot], interval_s: int = 400) -> Path:
+    """Write a simulated series as `photos/`, named by their time, and `masks/`.
+
+    Parameters
+    ----------
+    folder : str or path
+        Where to.
+    shots : iterable of Shot
+        As from `timelapse`.
+    interval_s : int, optional
+        The time between photos [s].
+
+    Returns
+    -------
+    Path
+        The folder of photos, for `drysim.vision.measure`.
+    """
+    check_integer("interval_s", interval_s, 1)
     with output_folder(Path(folder), "simulated time-lapse") as draft:
         for name in ("photos", "masks"):
             (draft / name).mkdir()
         for index, shot in enumerate(shots):
+            check_type("Each shot", shot, Shot)
             name = f"simulated_{index * interval_s:06d}s.png"
             write_image(draft / "photos" / name, shot.image)
             write_image(draft / "masks" / name, shot.labels.astype(np.uint16))

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import drysim
-from benchmarks.batch_against_openfoam import errors
-from benchmarks.batch_random import frozen, mixed, random_batch, some_dryers
 from drysim import Dryer, InputError, Load, Schedule
+from drysim.batch import Product
 from drysim.kinetics import load_material
+from tests.support.batch_air import errors
+from tests.support.made_up_batches import frozen, mixed, random_batch, some_dryers
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +64,8 @@ def test_the_air_agrees_with_openfoam_solved_anew(heated):
     batch = heated.simulate(
         Load.uniform(heated, "tangerine-peel", 2.2), Schedule.constant(45, hours=8)
     )
-    kelvin, points, settled, _ = errors(batch, 3600)
-    assert settled and kelvin < 0.3 and points < 2
+    kelvin, points, converged, _ = errors(batch, 3600)
+    assert converged and kelvin < 0.3 and points < 2
 
 
 def test_the_designed_api_needs_no_openfoam(builtin_run, monkeypatch, tmp_path):
@@ -176,6 +177,28 @@ def test_a_load_can_be_placed_by_region(heated):
     assert np.array_equal(load.mass > 0, heated.zone_region == region)
 
 
+def test_an_argument_that_is_left_out_changes_nothing():
+    dryer, cut = mixed(), Product(material="apple", thickness_mm=4, model="diffusion")
+    assert Load.uniform(dryer, cut, 1).products == (cut,)
+    first = Schedule.constant(50, hours=1, humidity_percent=20)
+    kept, released = (first.then(hours=1, **s).stages[1] for s in ({}, {"humidity_percent": None}))
+    assert (kept.temperature_c, kept.humidity_percent) == (50, 20)
+    assert (released.temperature_c, released.humidity_percent) == (50, None)
+    load, schedule = Load.uniform(dryer, "apple", 1), Schedule.constant(50, hours=1)
+    assumed, given = (
+        dryer.simulate(load, schedule, **price).summarise(0)
+        for price in ({}, {"price_per_kwh": 0.2})
+    )
+    assert set(assumed["assumptions"]) - set(given["assumptions"]) == {"Energy costs 0.2 a kWh."}
+
+
+def test_one_pass_gives_what_simulate_does_at_the_same_step():
+    dryer, schedule = mixed(), Schedule.constant(50, hours=2)
+    load = Load.uniform(dryer, "apple", 1)
+    simulated = dryer.simulate(load, schedule, time_step_s=60).data["moisture_db"]
+    assert np.array_equal(dryer.integrate(load, schedule, 60).history.moisture, simulated[:, :, 0])
+
+
 def test_a_deep_bed_needs_a_depth_effect():
     dryer, apple = mixed(fresh_air_m3_h=1e6, heater_w=0), load_material("apple")
     with pytest.raises(InputError, match=r"2\.00 layers deep; those places hold 3\.35 kg"):
@@ -196,6 +219,17 @@ def test_a_deep_bed_needs_a_depth_effect():
         (lambda d: Load.uniform(d, "apple", 1, trays=[9]), "no place has tray 9"),
         (lambda d: Load.uniform(d, "apple", 1, thickness=3), "Did you mean 'thickness_mm'"),
         (lambda d: Load.uniform(d, "apple", 1).add("mango", 0.1, trays=[1]), "already holds apple"),
+        (lambda d: Load.uniform("apple", d, 1), "needs a Dryer"),
+        (lambda d: Load.uniform(d, "apple", "1"), "mass_kg must be a number"),
+        (lambda d: Load.uniform(d, "apple", 1, trays=[[1, 2]]), "no place has tray"),
+        (lambda d: Load.uniform(d, "apple", 1, initial_moisture_wb=85), "initial_moisture_wb"),
+        (lambda d: Product(material="apple", thickness_mm=0.004), "thickness_mm"),
+        (lambda d: mixed(heater=100), "Did you mean 'heater_w'"),
+        (lambda d: d.calibrated(0.8), "calibration must be a Calibration"),
+        (lambda d: d.with_air_offsets([1, 2], 0), "each of 4 zones"),
+        (lambda d: d.simulate(Schedule.constant(45, hours=1), Load.empty(d)), "must be a Load"),
+        (lambda d: Schedule.constant(45, hours=1).then(hours=1, temperature=50), "'temperature_c'"),
+        (lambda d: Schedule.constant(45, hours=2).with_move(1, turn=3), "turn"),
         (lambda d: Schedule.constant(318.15, hours=8), "temperature_c"),
         (lambda d: Schedule.constant(45, hours=1).with_move(2), "not within"),
         (lambda d: d.simulate(Load.empty(d), Schedule.constant(45, hours=1)), "load is empty"),

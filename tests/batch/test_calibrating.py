@@ -5,18 +5,19 @@ import pandas as pd
 import pytest
 
 import drysim
-from benchmarks.calibration_recovery import (
+from drysim import Dryer, InputError, Load, Schedule
+from drysim.batch import Calibration, calibrate
+from drysim.batch.buoyancy import sources_at
+from drysim.batch.file import BatchFile
+from drysim.kinetics import load_material
+from drysim.plan import optimise
+from tests.support.calibration_trials import (
     Trial,
     scores,
     tray_masses,
     true_batch,
     write_measurements,
 )
-from drysim import Dryer, InputError, Load, Schedule
-from drysim.batch import Calibration, calibrate
-from drysim.batch.file import BatchFile
-from drysim.kinetics import load_material
-from drysim.plan import optimise
 
 MIXED = {"trays": 4, "tray_width_mm": 500, "tray_depth_mm": 400, "speed_m_s": 1}
 MIXED |= {"fresh_air_m3_h": 60}
@@ -82,12 +83,12 @@ def test_another_wall_loss_gives_the_heater_power_and_air_of_a_new_solve(small):
     assert batch.data["heater_power"][-1] == pytest.approx(solved, rel=0.03)
     assert coarse.flow.run.summary["heater"]["power_w"] < 0.85 * solved
     assert batch.summarise(samples=0)["energy_imbalance"] < 1e-3
-    # OpenFOAM has the described walls, so a moment's sources must take the rest out.
+    # OpenFOAM has the described walls, so a step's sources must take the rest out.
     described = coarse.flow.run.summary["heater"]["power_w"]
-    assert batch.moment(29 * 3600).heat.sum() == pytest.approx(described, rel=0.02)
+    assert sources_at(batch, 29 * 3600).heat.sum() == pytest.approx(described, rel=0.02)
     insulated = dryer.with_changes({"walls": {"heat_loss_w_m2k": 1}})
     assert insulated.calibration.wall_loss_w_k.value == pytest.approx(true.network.wall_loss / 2)
-    there_and_back = batch.scenario.flows[0][1].with_wall_loss(coarse.network.wall_loss)
+    there_and_back = batch.scenario.network.with_wall_loss(coarse.network.wall_loss)
     assert there_and_back.heat == pytest.approx(coarse.network.heat, abs=1e-8)
 
 

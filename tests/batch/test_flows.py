@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 import drysim
-from benchmarks.batch_against_openfoam import errors
 from drysim import Dryer, InputError, Load, Schedule
+from tests.support.batch_air import errors
 
 COLUMN = """
 size = {width_mm = 300, height_mm = 600, depth_mm = 500}

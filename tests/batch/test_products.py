@@ -3,13 +3,14 @@ import psychrolib
 import pytest
 
 import drysim
-from benchmarks.batch_products import (
+from drysim.batch import Product, Weighings, calibrate_diffusion, in_steady_air
+from drysim.kinetics import Material, load_material
+from tests.support.product_references import (
     error_against_crank,
     plentiful_air,
     potato_errors,
     potato_tests,
 )
-from drysim.kinetics import Material, load_material
 
 MATERIALS = ["tangerine-peel", "apple", "potato", "mango"]
 
@@ -89,3 +90,37 @@ def test_a_wet_surface_sits_at_the_wet_bulb():
 def test_potato_is_predicted_at_a_temperature_left_out(left_out, public_data):
     _, mass, surface = potato_errors(potato_tests(public_data), left_out)
     assert mass < 0.05 and surface < 8
+
+
+APPLE = Product(material="apple")
+
+
+def test_one_piece_in_its_test_air_follows_its_curve():
+    apple, time = APPLE.material, np.array([0, 1800, 7200])
+    air = apple.test_temperature, apple.test_speed, apple.test_humidity
+    assert in_steady_air(APPLE, time, *air)[0] == pytest.approx(
+        apple.moisture_ratio(time), abs=1e-3
+    )
+    assert in_steady_air(APPLE, 0, *air).tolist() == [1, 298.15]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: in_steady_air(APPLE, [60], temperature=60, speed=1, humidity=0.1), "kelvin"),
+        (lambda: in_steady_air(APPLE, [60], 333.15, speed=1, humidity=10), "from 0 to 1"),
+        (lambda: in_steady_air(APPLE, [np.nan], 333.15, 1, 0.1), "time"),
+        (lambda: in_steady_air("apple", [60], 333.15, 1, 0.1), "must be a Product"),
+        (
+            lambda: in_steady_air(Product(material="apple", model="diffusion"), [60], 333, 1, 0.1),
+            "calibrate_diffusion",
+        ),
+        (lambda: Weighings([0, 60], [100, 90], 333.15, 1, 0.1), "moisture_ratio"),
+        (lambda: Weighings([0, 60], [1, 0.9, 0.8], 333.15, 1, 0.1), "each of 2"),
+        (lambda: Weighings([0, 60], [1, 0.9], 333.15, 1, 0.1, [25, 30]), "surface_temperature"),
+        (lambda: calibrate_diffusion("apple", []), "at least one test"),
+    ],
+)
+def test_a_slip_of_units_or_shapes_is_refused(mistake, message):
+    with pytest.raises(drysim.InputError, match=message):
+        mistake()

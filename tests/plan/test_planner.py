@@ -4,9 +4,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from benchmarks.batch_random import uneven
 from drysim import Dryer, InputError, Load, Schedule
 from drysim.plan import compare, optimise
+from tests.support.made_up_batches import uneven
 
 SCHEDULE = Schedule.constant(60, hours=8)
 uneven_dryer = partial(uneven, fresh_air_m3_h=25, heater_w=2000, wall_loss_w_k=2)
@@ -82,9 +82,10 @@ def test_a_plan_is_never_worse_keeps_each_mass_and_does_what_it_says(seed):
     )
     assert value(plan) <= getattr(plan.scores["baseline"], objective)
     planned = plan.batch.scenario
-    assert (
-        planned.load.totals() == pytest.approx(load.totals()) and not planned.load.overfull().any()
-    )
+    totals = [
+        [each.mass[each.kind == kind].sum() for kind in (0, 1)] for each in (planned.load, load)
+    ]
+    assert totals[0] == pytest.approx(totals[1]) and planned.load.layers.max() <= 1 + 1e-9
     assert len(planned.schedule.moves) <= 2
     again = dryer.simulate(planned.load, planned.schedule).summarise(0)
     assert again["reached"] and again["time_to_target_h"] == pytest.approx(

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drysim import synth, vision
+from drysim import InputError, synth, vision
 from drysim.vision.colorimetry import to_linear
 
 SCENE = synth.Scene(240, 200, vignetting=0)
@@ -36,3 +36,20 @@ def test_a_seed_fixes_the_series():
     first, same, other = (list(synth.timelapse(2, scene=SCENE, seed=s))[-1] for s in (1, 1, 2))
     assert np.array_equal(first.image, same.image)
     assert not np.array_equal(first.labels, other.labels)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: synth.Piece(10, 10, -5, (55, 20, 40)), "radius"),
+        (lambda: synth.Piece(10, 10, 5, (255, 128, 0)), "lab"),
+        (lambda: synth.Scene(shadow=45), "from 0 to 1"),
+        (lambda: SCENE.render([synth.Piece(900, 10, 5, (55, 20, 40))]), "outside the frame"),
+        (lambda: SCENE.render([], light=(1, 1)), "three"),
+        (lambda: next(synth.timelapse(final_area=55)), "final_area"),
+        (lambda: next(synth.timelapse(grid=9)), "rows, columns"),
+    ],
+)
+def test_a_mistake_is_named(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake()

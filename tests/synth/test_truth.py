@@ -163,7 +163,9 @@ def test_a_reaction_is_first_order_and_arrhenius():
     course = Course(time, steady, 333.15 * steady, 0.6 * steady, steady, np.ones(1))
     assert reaction.extent(course, np.ones(1))[:, 0] == pytest.approx(1 - np.exp(-time / 300))
     other = replace(course, surface_temperature=343.15 * steady, activity=0.8 * steady)
-    pace = 1.6922 * np.exp(-0.5)  # 50 kJ/mol from 60 to 70 C, and one width off the best activity
+    multiplier = 1.6922 * np.exp(
+        -0.5
+    )  # 50 kJ/mol from 60 to 70 C, and one width off the best activity
     assert reaction.extent(other, np.ones(1))[:, 0] == pytest.approx(
-        1 - np.exp(-pace * time / 300), abs=1e-4
+        1 - np.exp(-multiplier * time / 300), abs=1e-4
     )

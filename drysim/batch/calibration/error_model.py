@@ -4,15 +4,14 @@ Scatter averages out over a log, but a probe's offset and the error of the local
 Counting those is what keeps a thousand readings from claiming more than one probe can know.
 """
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.batch.air import HEAT
 from drysim.batch.calibration.observations import Signal
 from drysim.batch.results.balances import Balances
-from drysim.batch.solver.step import HEAT
 from drysim.measurements import quantities as q
 
 SPEED_ERROR = 0.15
@@ -25,28 +24,21 @@ PATTERN_ERROR = 0.25
 """Of a place's difference in temperature from the chamber's mean."""
 HUMIDITY_ERROR, METER_ERROR, LOAD_ERROR = 0.03, 0.02, 0.03
 _GIVEN_MOISTURE_ERROR = 0.005
-_WANDER_SHARE = 1 / 6
+_DRIFT_SHARE = 1 / 6
 """Of a batch, for which a misfit of the model's own tends to last."""
-_LEAST_WANDER = 3
+_LEAST_DRIFT = 3
 """In units of the least scatter: 0.1 K, or 1 % of a mass."""
 _STEPS = np.geomspace(1, 300, 13)
 
 
-@dataclass(frozen=True)
-class Scale:
-    """In a quantity's SI unit: the least scatter that is believed, and a misfit worth a warning."""
-
-    least: float
-    poor: float
-
-
-def scale_of(signal: Signal, predicted: Array) -> Scale:
-    quantity, size = signal.series.quantity, max(float(np.abs(predicted).max()), 1e-9)
+def scale_of(signal: Signal, batch: Balances) -> tuple[float, float]:
+    """In its SI unit: the least scatter that is believed, and a residual worth a warning."""
+    quantity, size = signal.series.quantity, max(float(np.abs(signal.read(batch)).max()), 1e-9)
     if quantity in (q.AIR_TEMPERATURE, q.PRODUCT_TEMPERATURE):
-        return Scale(0.03, 2.0)
+        return 0.03, 2.0
     if quantity == q.HUMIDITY:
-        return Scale(0.003, 0.08)
-    return Scale(0.003 * size, (0.2 if quantity in q.METERS else 0.05) * size)
+        return 0.003, 0.08
+    return 0.003 * size, (0.2 if quantity in q.METERS else 0.05) * size
 
 
 def lasting_errors(signal: Signal, batch: Balances, faster: Balances, accuracy: float) -> Array:
@@ -90,21 +82,18 @@ def _initial_moisture(batch: Balances) -> tuple[float, float]:
     return max(found)[::-1]
 
 
-def whitening(
-    signal: Signal, lasting: Array, scale: Scale, duration: float, left: Array | None
-) -> Array:
-    """The matrix that makes a signal's errors independent, with a deviation of 1. Its scatter and
-    its slow wander are those under which what is `left` after a fit is likeliest."""
-    count = len(signal.time)
-    alike = np.exp(
-        -np.abs(np.subtract.outer(signal.time, signal.time)) / (_WANDER_SHARE * duration)
-    )
-    sizes = np.array([(5, 5)] if left is None else list(product(_STEPS, _LEAST_WANDER * _STEPS)))
-    scatter, wander = (scale.least * sizes.T[..., None, None]) ** 2
-    factors = np.linalg.cholesky(lasting + scatter * np.eye(count) + wander * alike)
+def whitening(signal: Signal, batch: Balances, lasting: Array, *, is_fitted: bool) -> Array:
+    """The matrix that makes a signal's errors independent, with a variance of 1. Its scatter and
+    its slow drift are those under which the residuals of a fitted batch are likeliest."""
+    count, duration = len(signal.time), batch.history.time[-1]
+    apart = np.abs(np.subtract.outer(signal.time, signal.time))
+    alike = np.exp(-apart / (_DRIFT_SHARE * duration))
+    sizes = np.array(list(product(_STEPS, _LEAST_DRIFT * _STEPS)) if is_fitted else [(5, 5)])
+    scatter, drift = (scale_of(signal, batch)[0] * sizes.T[..., None, None]) ** 2
+    factors = np.linalg.cholesky(lasting + scatter * np.eye(count) + drift * alike)
     best = 0
-    if left is not None:
-        white = np.linalg.solve(factors, left[:, None])
+    if is_fitted:
+        white = np.linalg.solve(factors, signal.residuals(batch)[:, None])
         logs = np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
         best = int(np.argmin((white**2).sum(axis=(1, 2)) / 2 + logs))
     return np.linalg.inv(factors[best])

@@ -1,169 +1,55 @@
 """Fitting a dryer's wall loss, the heat transfer and each material's rate to a measured batch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from drysim.arrays import Array
-from drysim.batch.calibration import error_model as misfit
-from drysim.batch.calibration.constants import (
-    DEVIATIONS,
-    Calibration,
-    Estimate,
-    MaterialRate,
-    Tested,
-    scaled,
-)
+from drysim.batch.calibration import error_model
+from drysim.batch.calibration.constants import Z_90, Calibration, Estimate, MaterialRate, Tested
+from drysim.batch.calibration.effects import material_hours
+from drysim.batch.calibration.least_squares import TRANSFER, WALL_LOSS, Problem
 from drysim.batch.calibration.observations import Signal, Unusable, signal_of
 from drysim.batch.results.balances import Balances
 from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Scenario
-from drysim.batch.solver.step import HEAT, VAPOUR
-from drysim.batch.solver.time_loop import Unbalanced
-from drysim.chamber.mesh import Mask
+from drysim.checks import check_number, check_type, checks_keywords
 from drysim.errors import InputError
 from drysim.measurements import Measurements, read_measurements
-from drysim.measurements import quantities as q
 from drysim.measurements.series import Files, from_start
-from drysim.physics import air
+from drysim.physics.air import ZERO_CELSIUS
 from drysim.progress import Progress, Step, silent
 
-WALL_LOSS, TRANSFER = "wall loss", "heat transfer"
 DETERMINED, ROUGH, UNDETERMINED = "determined", "rough", "not determined"
 MAX_SERIES = 500
-_PRIOR = 1.0
-"""The deviation of each factor's logarithm before any measurement: too wide to pull a fit."""
 _NARROW, _WIDEST = 0.16, 0.25
-"""The same, up to which a constant is determined or rough: a factor of 1.3 or 1.5 either way."""
-_LIMIT = np.log(20)
-_NUDGE = 0.03
+"""The standard deviation of a logarithm up to which a constant is determined or rough: a factor of
+1.3 or 1.5 either way."""
 _ROUNDS = 3
-_USUAL_WALL_LOSS = 2.0
-"""For each m2 of trays [W/K]; only where a search starts if the description has none."""
-_SHOWN = {
-    q.AIR_TEMPERATURE: ("C", 1, air.ZERO_CELSIUS),
-    q.PRODUCT_TEMPERATURE: ("C", 1, air.ZERO_CELSIUS),
-    q.MASS: ("g", 1e3, 0),
-    **dict.fromkeys((q.HUMIDITY, q.WET_BASIS), ("%", 100, 0)),
-    **dict.fromkeys((q.POWER, q.HEATER_POWER), ("W", 1, 0)),
-    **dict.fromkeys((q.ENERGY, q.HEATER_ENERGY), ("kWh", 1 / 3.6e6, 0)),
-}
-
-
-class _Model:
-    """A batch as a function of the logarithms of its factors: walls, transfer, then each rate."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, products = scenario, scenario.load.products
-        keys = [(product.material.name, product.model) for product in products]
-        self.materials = list(dict.fromkeys(keys))
-        self.rate_index = [2 + self.materials.index(key) for key in keys]
-        self.names = [WALL_LOSS, TRANSFER]
-        self.names += [f"rate of {n}" + f" ({m})" * (m != "thin-layer") for n, m in self.materials]
-        dryer = scenario.dryer
-        self.wall_loss = dryer.network.wall_loss or _USUAL_WALL_LOSS * dryer.zone_area.sum()
-
-    def run(self, logs: Array, speed: float = 1.0) -> Balances:
-        base, factors = self.scenario, np.exp(logs)
-        prepared = [
-            scaled(each, factors[index], 1 if product.transfer_factor else factors[1])
-            for each, index, product in zip(
-                base.prepared, self.rate_index, base.load.products, strict=True
-            )
-        ]
-        flows = [
-            (start, replace(n, speed=n.speed * speed).with_wall_loss(self.wall_loss * factors[0]))
-            for start, n in base.flows
-        ]
-        scenario = replace(base, prepared=prepared, flows=flows)
-        try:
-            return Balances(scenario, *scenario.run())
-        except Unbalanced:
-            return Balances(scenario, *replace(scenario, step=scenario.step / 5).run())
-
-
-def _left(signal: Signal, batch: Balances) -> Array:
-    """Measured less simulated. A meter may start from any reading."""
-    left = signal.values - signal.read(batch)
-    return left - left[0] if signal.series.quantity in (q.ENERGY, q.HEATER_ENERGY) else left
-
-
-class _Search:
-    """Generalised least squares, with each signal's errors judged anew after each round."""
-
-    def __init__(self, model: _Model, signals: list[Signal], accuracy: float) -> None:
-        self._model, self._signals, self._accuracy = model, signals, accuracy
-        self._white: list[Array] = []
-
-    def weigh(self, logs: Array, *, is_fitted: bool) -> None:
-        batch, faster = (self._model.run(logs, speed) for speed in (1, 1 + misfit.SPEED_ERROR))
-        self._white = [
-            misfit.whitening(
-                signal,
-                misfit.lasting_errors(signal, batch, faster, self._accuracy),
-                misfit.scale_of(signal, signal.read(batch)),
-                batch.history.time[-1],
-                _left(signal, batch) if is_fitted else None,
-            )
-            for signal in self._signals
-        ]
-
-    def misfits(self, logs: Array, speed: float = 1.0) -> Array:
-        batch = self._model.run(logs, speed)
-        found = [w @ _left(s, batch) for w, s in zip(self._white, self._signals, strict=True)]
-        return np.concatenate([*found, logs / _PRIOR])
-
-    def slopes(self, logs: Array, free: Mask) -> Array:
-        # Wide steps, since the batch's own iteration leaves a little noise.
-        nudges = _NUDGE * np.eye(len(logs))[free]
-        rises = [self.misfits(logs + nudge) - self.misfits(logs - nudge) for nudge in nudges]
-        return np.array(rises).T / (2 * _NUDGE)
-
-    def covariance(self, logs: Array) -> Array:
-        """From the readings' errors, and from what an error of the whole airflow would do."""
-        slopes = self.slopes(logs, np.ones(len(logs), dtype=bool))
-        own = np.linalg.inv(slopes.T @ slopes)
-        shift = own @ slopes.T @ (self.misfits(logs, 1 + misfit.AIRFLOW_ERROR) - self.misfits(logs))
-        warmth = self._warmth_in_rates(logs)
-        shared = np.outer(shift, shift) + np.outer(warmth, warmth)
-        return own + shared + misfit.MODEL_ERROR**2 * np.eye(len(logs))
-
-    def _warmth_in_rates(self, logs: Array) -> Array:
-        """If the probes still read warmer than the batch's air, the rates have taken that up."""
-        batch, shift = self._model.run(logs), np.zeros(len(logs))
-        probes = [s for s in self._signals if s.series.quantity == q.AIR_TEMPERATURE]
-        warmer = np.mean([_left(signal, batch).mean() for signal in probes] or 0)
-        temperature = batch.history.readings[:, HEAT, -1].mean()
-        for index, prepared in zip(self._model.rate_index, batch.scenario.prepared, strict=True):
-            shift[index] = prepared.record["activation"] * warmer / temperature**2
-        return shift
-
-    def solve(self, start: Array, free: Mask) -> tuple[float, Array]:
-        from scipy.optimize import least_squares  # slow to import
-
-        def whole(part: Array) -> Array:
-            logs = start.copy()
-            logs[free] = part
-            return logs
-
-        found = least_squares(
-            lambda part: self.misfits(whole(part)),
-            start[free],
-            lambda part: self.slopes(whole(part), free),
-            bounds=(-_LIMIT, _LIMIT),
-            ftol=1e-3,
-            xtol=1e-3,
-            max_nfev=25,
-        )
-        return float(found.cost), whole(found.x)
 
 
 @dataclass(frozen=True, eq=False)
 class CalibrationFit:
-    """`calibration` is for `Dryer.calibrated`; `before` and `after` are the measured batch."""
+    """What `calibrate` found, and how well it fits.
+
+    Attributes
+    ----------
+    calibration : Calibration
+        For `Dryer.calibrated`.
+    constants : list of dict
+        For each constant its `name`, `value`, 90 % `interval` and `status`, and `advice` on what
+        to measure if it is not determined.
+    signals : list of Signal
+        The series that were fitted, averaged into bins.
+    before, after : Balances
+        The measured batch as it was described, and with the fitted constants.
+    notes : list of str
+        How the files were read, and what was left out.
+    accuracy : float
+        The standard deviation of a thermometer's offset that was taken [K].
+    """
 
     calibration: Calibration
     constants: list[dict[str, Any]]
@@ -174,21 +60,23 @@ class CalibrationFit:
     accuracy: float
 
     def save(self, file: str | PathLike[str]) -> None:
-        self.calibration.save(file)
+        """Write the calibration as TOML.
 
-    @staticmethod
-    def shown(signal: Signal) -> tuple[str, float, float]:
-        """The unit in which it is reported, and the scale and zero of that in SI units."""
-        return _SHOWN.get(signal.series.quantity, ("", 1, 0))
+        Parameters
+        ----------
+        file : str or path
+            It replaces only a calibration that drysim wrote.
+        """
+        self.calibration.save(file)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """The constants, and each series' rms misfit before and after; fit for JSON."""
+        """The constants, and each series' rms residual before and after; fit for JSON."""
         rows, warnings = [], []
         for signal in self.signals:
-            series, (unit, scale, _) = signal.series, self.shown(signal)
+            series, (unit, scale, _) = signal.series, signal.shown
             before, after = (
-                float(np.sqrt(np.mean(_left(signal, batch) ** 2)))
+                float(np.sqrt(np.mean(signal.residuals(batch) ** 2)))
                 for batch in (self.before, self.after)
             )
             unit = "K" if unit == "C" else unit
@@ -196,7 +84,7 @@ class CalibrationFit:
                 {"name": series.name, "quantity": series.quantity, "place": str(series.place)}
                 | {"unit": unit, "rms_before": before * scale, "rms_after": after * scale}
             )
-            if after > misfit.scale_of(signal, signal.read(self.after)).poor:
+            if after > error_model.scale_of(signal, self.after)[1]:
                 warnings.append(
                     f"POOR FIT: '{series.name}' is still off by {after * scale:.2g} {unit} rms. "
                     "Check its place, the batch's start, its stages and its initial_moisture_wb."
@@ -219,10 +107,11 @@ class CalibrationFit:
             "notes": self.notes,
             "assumptions": [
                 f"Standard deviations: {self.accuracy:g} K for a thermometer's offset, "
-                f"{misfit.HUMIDITY_ERROR:.0%} for humidity, {misfit.METER_ERROR:.0%} for a meter, "
-                f"{misfit.SPEED_ERROR:.0%} for the air speed at any one place, "
-                f"{misfit.AIRFLOW_ERROR:.0%} for the airflow as a whole, and "
-                f"{misfit.MODEL_ERROR:.0%} of each constant for the rest of the model.",
+                f"{error_model.HUMIDITY_ERROR:.0%} for humidity, "
+                f"{error_model.METER_ERROR:.0%} for a meter, "
+                f"{error_model.SPEED_ERROR:.0%} for the air speed at any one place, "
+                f"{error_model.AIRFLOW_ERROR:.0%} for the airflow as a whole, and "
+                f"{error_model.MODEL_ERROR:.0%} of each constant for the rest of the model.",
                 "The room, the fresh air and the shape of each material's curve are as described. "
                 "The wall loss takes up any leak, less the heat of fan motors.",
                 f"The next lot's rate is within {self.calibration.lot_to_lot:.0%} of this one's.",
@@ -230,6 +119,7 @@ class CalibrationFit:
         }
 
 
+@checks_keywords
 def calibrate(
     batch: Batch,
     measurements: Files | Measurements,
@@ -241,75 +131,113 @@ def calibrate(
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> CalibrationFit:
-    """Fit `batch`, which describes what was done, to what was measured meanwhile.
+    """Fit a dryer's wall loss, the heat transfer coefficient and each material's rate to a batch.
 
-    `start` is when it began, for logs with clock times. `skip_min` leaves out the air and meters
-    while a cold dryer warms up. `probe_accuracy_k` is the deviation of a thermometer's offset.
+    Parameters
+    ----------
+    batch : Batch
+        A simulation of what was done. Any calibration that it has is set aside.
+    measurements : str, path or list of them
+        Logs and weighings of that batch, as CSV files or workbooks. docs/trust.md has their forms.
+    start : str, optional
+        When it began, for logs with clock times: "09:30" or "2025-03-14 09:30". By default at
+        the first weighing, or else the first reading.
+    skip_min : float, optional
+        For this long the air and the meters are left out, while a cold dryer warms up [min].
+    probe_accuracy_k : float, optional
+        The standard deviation of a thermometer's offset [K].
+    temperature_unit : {"C", "K", "F"}, optional
+        Of columns whose headers give none.
+    encoding : str, optional
+        Of text files.
+    progress : callable, optional
+        Is handed a `drysim.progress.Step` for each round of the fit.
+
+    Returns
+    -------
+    CalibrationFit
+        A constant that the data cannot determine stays as it was described.
+
+    Notes
+    -----
+    It is generalised least squares on the logarithms of the factors. Beside its scatter, each
+    series has errors that last for the whole batch, and a slow drift that stands for the model's
+    own discrepancy, as in [1]_.
+
+    References
+    ----------
+    .. [1] M. C. Kennedy and A. O'Hagan, "Bayesian calibration of computer models", J. R. Stat.
+       Soc. B 63 (2001), 425-464. Second hand, from the reference lists of public source code.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from drysim import Dryer, Load, Schedule
+    >>> dryer = Dryer.well_mixed(
+    ...     trays=2, tray_width_mm=500, tray_depth_mm=400, speed_m_s=1, fresh_air_m3_h=60
+    ... )
+    >>> batch = dryer.simulate(Load.uniform(dryer, "apple", 1), Schedule.constant(60, hours=6))
+    >>> rows = ["time (h),tray 1 (g)", "0,500", "2,340", "4,210", "6,140"]  # made up
+    >>> _ = Path("weighings.csv").write_text("\\n".join(rows))
+    >>> fit = calibrate(batch, "weighings.csv")
+    >>> fit.constants[2]["name"], fit.constants[2]["status"]
+    ('rate of apple', 'determined')
+    >>> dryer = dryer.calibrated(fit.calibration)
     """
-    if not (0 < probe_accuracy_k <= 10 and 0 <= skip_min < np.inf):
-        raise InputError(
-            "--probe-accuracy-k must be above 0 and at most 10, and --skip-min 0 or more."
-        )
+    check_type("batch", batch, Batch)
+    check_number("probe_accuracy_k (--probe-accuracy-k)", probe_accuracy_k, 0, 10, "K", above=True)
+    check_number("skip_min (--skip-min)", skip_min, 0)
     scenario = batch.scenario.uncalibrated()
     if not isinstance(measurements, Measurements):
-        flow = scenario.dryer.flow
+        geometry = scenario.dryer.flow.geometry if scenario.dryer.flow else None
         measurements = read_measurements(
-            measurements,
-            flow.geometry if flow else None,
-            temperature_unit=temperature_unit,
-            encoding=encoding,
+            measurements, geometry, temperature_unit=temperature_unit, encoding=encoding
         )
     before = Balances(scenario, *scenario.run())
     signals, notes = _signals(measurements, before, start, 60 * skip_min)
-    model = _Model(scenario)
-    search, logs = _Search(model, signals, probe_accuracy_k), np.zeros(len(model.names))
-    free = np.ones(len(logs), dtype=bool)
+    problem = Problem(scenario, signals, probe_accuracy_k)
+    logs, free = np.zeros(len(problem.names)), np.ones(len(problem.names), dtype=bool)
 
     for turn in range(_ROUNDS):
         progress(Step("Fitting", done=turn, total=_ROUNDS))
-        search.weigh(logs, is_fitted=turn > 0)
+        problem.weigh(logs, is_fitted=turn > 0)
         # A piece that the model holds at the wet bulb gives no slope, so also start from above.
         starts = [logs] if turn else [logs, logs + np.eye(len(logs))[1]]
-        logs = min((search.solve(each, free) for each in starts), key=lambda found: found[0])[1]
-    covariance = search.covariance(logs)
-    deviations = np.sqrt(covariance.diagonal())
+        logs = min((problem.solve(each, free) for each in starts), key=lambda found: found[0])[1]
+    covariance = problem.covariance(logs)
+    stds = np.sqrt(covariance.diagonal())
     # A wide interval that holds the description is no reason to leave the description.
-    free = (deviations <= _WIDEST) | (np.abs(logs) > 2 * deviations)
+    free = (stds <= _WIDEST) | (np.abs(logs) > 2 * stds)
     if not free.all():
         logs = np.where(free, logs, 0.0)
         if not (free[0] or scenario.dryer.network.wall_loss):
-            model.wall_loss = 0.0
-        logs = search.solve(logs, free)[1] if free.any() else logs
+            problem.wall_loss = 0.0
+        logs = problem.solve(logs, free)[1] if free.any() else logs
 
-    after = model.run(logs)
-    sizes = np.r_[model.wall_loss, np.ones(len(logs) - 1)]
-    ends = sizes[:, None] * np.exp(logs[:, None] + DEVIATIONS * np.outer(deviations, [0, -1, 1]))
+    after = problem.run(logs)
+    sizes = np.r_[problem.wall_loss, np.ones(len(logs) - 1)]
+    ends = sizes[:, None] * np.exp(logs[:, None] + Z_90 * np.outer(stds, [0, -1, 1]))
+    rounded = [[float(f"{end:.4g}") for end in row] for row in ends]
     estimates = [
-        Estimate(
-            **{k: float(f"{v:.4g}") for k, v in zip(("value", "low", "high"), row, strict=True)}
-        )
-        if is_free
-        else None
-        for row, is_free in zip(ends, free, strict=True)
+        Estimate(value=value, low=low, high=high) if is_free else None
+        for (value, low, high), is_free in zip(rounded, free, strict=True)
     ]
-    correlation = (covariance / np.outer(deviations, deviations))[np.ix_(free, free)]
+    correlation = (covariance / np.outer(stds, stds))[np.ix_(free, free)]
     calibration = Calibration(
         dryer=scenario.dryer.name,
-        undetermined=tuple(np.array(model.names)[~free].tolist()),
+        undetermined=tuple(np.array(problem.names)[~free].tolist()),
         correlation=(correlation.round(4) + 0.0).tolist(),
         wall_loss_w_k=estimates[0],
         transfer_factor=estimates[1],
         material=tuple(
-            MaterialRate(name=name, model=kind, rate=rate, tested=_tested(after, model, index))
-            for index, ((name, kind), rate) in enumerate(
-                zip(model.materials, estimates[2:], strict=True), 2
-            )
-            if rate
+            MaterialRate(name=name, model=model, rate=rate, tested=_tested(after, problem, index))
+            for index, (name, model) in enumerate(problem.materials, 2)
+            if (rate := estimates[index])
         ),
     )
     constants = [
-        _constant(name, estimate, deviation, scenario)
-        for name, estimate, deviation in zip(model.names, estimates, deviations, strict=True)
+        _constant(name, estimate, std, scenario)
+        for name, estimate, std in zip(problem.names, estimates, stds, strict=True)
     ]
     return CalibrationFit(calibration, constants, signals, before, after, notes, probe_accuracy_k)
 
@@ -331,36 +259,29 @@ def _signals(
     return signals, notes
 
 
-def _tested(batch: Balances, model: _Model, index: int) -> Tested:
+def _tested(batch: Balances, problem: Problem, index: int) -> Tested:
     """The air around one material, weighted by the water that left in it."""
-    history, scenario = batch.history, batch.scenario
-    kinds = np.flatnonzero(np.equal(model.rate_index, index))
-    weights = (np.abs(batch.evaporated) + 1e-30) * np.isin(scenario.load.kind.ravel(), kinds)
-    temperature, ratio = (
-        np.take_along_axis(history.readings[:, medium], history.position, axis=1)
-        for medium in (HEAT, VAPOUR)
-    )
-    humidity = air.relative_humidity(temperature, ratio, scenario.equipment.room.pressure_pa)
-    products = scenario.load.products
+    products, kind = batch.scenario.load.products, batch.scenario.load.kind.ravel()
+    kinds = np.flatnonzero(np.equal(problem.rate_index, index))
+    weights = (np.abs(batch.evaporated) + 1e-30) * np.isin(kind, kinds)
+    temperature, _, humidity = batch.air_state
     typical = {
-        "temperature_c": temperature - air.ZERO_CELSIUS,
-        "speed_m_s": scenario.flows[0][1].speed[history.position],
+        "temperature_c": temperature - ZERO_CELSIUS,
+        "speed_m_s": batch.scenario.network.speed[batch.history.position],
         "humidity_percent": 100 * np.minimum(humidity, 0.9),
-        "thickness_mm": np.array([1e3 * p.thickness for p in products])[scenario.load.kind.ravel()],
+        "thickness_mm": np.array([1e3 * product.thickness for product in products])[kind],
     }
-    means = {
-        name: float((values * weights).sum() / weights.sum()) for name, values in typical.items()
-    }
-    tested = Tested(**{name: round(mean, 2) for name, mean in means.items()})
-    hours = float(f"{tested.material_hours(products[kinds[0]].material):.4g}")
+    means = {name: (values * weights).sum() / weights.sum() for name, values in typical.items()}
+    tested = Tested(**{name: round(float(mean), 2) for name, mean in means.items()})
+    hours = float(f"{material_hours(products[kinds[0]].material, tested):.4g}")
     return tested.model_copy(update={"uncalibrated_half_time_h": hours})
 
 
 def _constant(
-    name: str, estimate: Estimate | None, deviation: float, scenario: Scenario
+    name: str, estimate: Estimate | None, std: float, scenario: Scenario
 ) -> dict[str, Any]:
     described = scenario.dryer.network.wall_loss if name == WALL_LOSS else 1.0
-    status = UNDETERMINED if not estimate else DETERMINED if deviation <= _NARROW else ROUGH
+    status = UNDETERMINED if not estimate else DETERMINED if std <= _NARROW else ROUGH
     return {
         "name": name,
         "unit": "W/K" if name == WALL_LOSS else "factor",

@@ -1,32 +1,42 @@
 """What each probe, scale and meter would read in a simulated batch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product as combinations
+from itertools import product
 
 import numpy as np
 
 from drysim.arrays import Array, Index
+from drysim.batch.air import HEAT, VAPOUR
 from drysim.batch.results.balances import Balances
 from drysim.batch.scenario import Scenario
-from drysim.batch.schedule import HOUR
-from drysim.batch.solver.step import HEAT, VAPOUR
 from drysim.chamber.zones import sample_height
 from drysim.errors import InputError
 from drysim.measurements import Place, Series
 from drysim.measurements import quantities as q
 from drysim.physics import air
 from drysim.physics.moisture import wet_basis
+from drysim.physics.units import HOUR, KWH
 
 MOST_BINS = 40
 """A longer log is averaged, since its neighbouring readings err alike."""
 _FINER = 10
 _LARGEST_OFFSET_K = 2.0
 _SAME_MASS = 0.1
-_SETTLING_S = 300
+_RECOVERY_S = 300
+"""For which the air is off after the door has been open."""
+_COUNTERS = q.ENERGY, q.HEATER_ENERGY
+_SHOWN = {
+    q.MASS: ("g", 1e3, 0),
+    **dict.fromkeys((q.AIR_TEMPERATURE, q.PRODUCT_TEMPERATURE), ("C", 1, air.ZERO_CELSIUS)),
+    **dict.fromkeys((q.HUMIDITY, q.WET_BASIS), ("%", 100, 0)),
+    **dict.fromkeys((q.POWER, q.HEATER_POWER), ("W", 1, 0)),
+    **dict.fromkeys(_COUNTERS, ("kWh", 1 / KWH, 0)),
+}
 
 Curve = tuple[Array, Array]
 """Times, and a column of values for each place that the instrument may stand for."""
+Instrument = Callable[[Balances], Curve]
 
 
 class Unusable(InputError):
@@ -42,7 +52,7 @@ class Signal:
     values: Array
     offset: float
     """How much warmer the empty chamber is at the probe than at the place that stands for it."""
-    _curve: Callable[[Balances], Curve]
+    _curve: Instrument
     _fine_time: Array
     _averaging: Array
 
@@ -52,6 +62,16 @@ class Signal:
 
     def read(self, balances: Balances) -> Array:
         return self._binned(*self.whole(balances))
+
+    def residuals(self, balances: Balances) -> Array:
+        """Measured less simulated. An energy meter may start from any reading."""
+        left = self.values - self.read(balances)
+        return left - left[0] if self.series.quantity in _COUNTERS else left
+
+    @property
+    def shown(self) -> tuple[str, float, float]:
+        """The unit in which it is reported, and the scale and zero of that in SI units."""
+        return _SHOWN.get(self.series.quantity, ("", 1, 0))
 
     def spread(self, balances: Balances) -> Array:
         """Between the zones in which a probe may lie, if only its tray is known."""
@@ -103,9 +123,9 @@ def _within_batch(series: Series, scenario: Scenario, skip: float) -> Curve:
     if is_weighed:  # a tray is weighed just before it goes in
         return np.clip(time, 0, end), series.values
     kept = (time <= end) & (time >= (0 if series.quantity == q.PRODUCT_TEMPERATURE else skip))
-    for move in () if series.quantity in (q.ENERGY, q.HEATER_ENERGY) else schedule.moves:
+    for move in () if series.quantity in _COUNTERS else schedule.moves:
         since = time - move.at_h * HOUR
-        kept &= (since < 0) | (since > 60 * schedule.door.minutes + _SETTLING_S)
+        kept &= (since < 0) | (since > 60 * schedule.door.minutes + _RECOVERY_S)
     if not kept.any():
         raise Unusable(f"no reading lies within the batch's {schedule.hours:g} h")
     return time[kept], series.values[kept]
@@ -129,7 +149,7 @@ def _loaded_places(series: Series, scenario: Scenario) -> Index:
     if place.tray is None:
         if not place.point or not scenario.dryer.flow:
             raise Unusable("it is on no tray")
-        place = min(_zone_distances(place.point, scenario), key=lambda pair: pair[0])[1]
+        place = _nearest_zone(place.point, scenario)[1]
     places = _zones(series, place, scenario)
     if not len(loaded := places[scenario.load.mass.ravel()[places] > 0]):
         raise InputError(
@@ -155,7 +175,7 @@ def _as_the_load(series: Series, time: Array, masses: Array, model: Curve) -> Ar
     return masses
 
 
-def _product(quantity: str, places: Index) -> Callable[[Balances], Curve]:
+def _product(quantity: str, places: Index) -> Instrument:
     def curve(balances: Balances) -> Curve:
         history, dry = balances.history, balances.places["dry_mass"][places]
         if quantity == q.PRODUCT_TEMPERATURE:
@@ -172,57 +192,55 @@ def _product(quantity: str, places: Index) -> Callable[[Balances], Curve]:
     return curve
 
 
-def _meter(quantity: str) -> Callable[[Balances], Curve]:
+def _meter(quantity: str) -> Instrument:
     def curve(balances: Balances) -> Curve:
         time, bought = balances.history.time, balances.purchased
         if quantity in (q.HEATER_POWER, q.HEATER_ENERGY):
-            joules = bought[
-                "heater" if balances.scenario.equipment.heater_w else "warming inlet air"
-            ]
+            has_heater = balances.scenario.equipment.heater_w
+            joules = bought["heater" if has_heater else "warming inlet air"]
         else:
             joules = np.sum(list(bought.values()), axis=0)
-        if quantity in (q.ENERGY, q.HEATER_ENERGY):
+        if quantity in _COUNTERS:
             return time, np.append(0, joules.cumsum())[:, None]
         shut = balances.history.is_shut
-        return ((time[1:] + time[:-1]) / 2)[shut], (joules / np.diff(time))[shut, None]
+        return balances.history.middle[shut], (joules / np.diff(time))[shut, None]
 
     return curve
 
 
-def _zone_distances(point: tuple[float, ...], scenario: Scenario) -> Iterator[tuple[float, Place]]:
+def _nearest_zone(point: tuple[float, ...], scenario: Scenario) -> tuple[float, Place]:
+    """With its distance [m]."""
     assert scenario.dryer.flow
-    geometry = scenario.dryer.flow.geometry
-    for tray, zone in combinations(geometry.trays, range(1, scenario.load.kind.shape[1] + 1)):
+    geometry, found = scenario.dryer.flow.geometry, []
+    for tray, zone in product(geometry.trays, range(1, scenario.load.kind.shape[1] + 1)):
         shape = geometry.zone_of(tray, zone)
         shape = shape.spanning(1, shape.low[1], sample_height(geometry, tray))
         gap = np.subtract(point, np.clip(point, shape.low, shape.high))
         # Air just under a tray is that of the tray below.
-        yield (
-            float(np.linalg.norm(gap * [1, 4 if gap[1] < 0 else 1, 1])),
-            Place(None, tray.number, zone),
-        )
+        distance = float(np.linalg.norm(gap * [1, 4 if gap[1] < 0 else 1, 1]))
+        found.append((distance, Place(None, tray.number, zone)))
+    return min(found, key=lambda pair: pair[0])
 
 
 def _sensors(series: Series, scenario: Scenario) -> tuple[Index, float]:
     """The batch knows the air at zones, the thermostat and outlets. A probe reads the nearest, with
     the difference that the empty chamber's field shows between the two."""
-    place, network, flow = series.place, scenario.flows[0][1], scenario.dryer.flow
+    place, network, flow = series.place, scenario.network, scenario.dryer.flow
     if place.port == "thermostat":
         return np.array([network.heater_port]), 0.0
     if flow is None or not place.point:
         return _zones(series, place, scenario), 0.0
-    ports = flow.response.port.values.tolist()
     if place.port:
-        if place.port not in ports or not network.outflow[ports.index(place.port)]:
+        if place.port not in flow.ports or not network.outflow[flow.ports.index(place.port)]:
             raise Unusable("the air that enters is set, not predicted")
-        return np.array([ports.index(place.port)]), 0.0
+        return np.array([flow.ports.index(place.port)]), 0.0
 
-    distance, zone = min(_zone_distances(place.point, scenario), key=lambda pair: pair[0])
+    distance, zone = _nearest_zone(place.point, scenario)
     sensors, sensor = _zones(series, zone, scenario), flow.geometry.sensor
-    there = flow.response["zone_temperature"].values.ravel()[sensors[0]]
+    there = flow.influence["zone_temperature"].values.ravel()[sensors[0]]
     if sensor and np.linalg.norm(np.subtract(sensor, place.point)) < distance:
         sensors, there = np.array([network.heater_port]), flow.run.sample(*sensor)["temperature"][0]
-    if flow.response is not flow.run.response:  # the field of a changed chamber is not kept
+    if flow.influence is not flow.run.response:  # the field of a changed chamber is not kept
         return sensors, 0.0
     offset = float(flow.run.sample(*place.point)["temperature"][0] - there)
     if not abs(offset) <= _LARGEST_OFFSET_K:
@@ -233,20 +251,18 @@ def _sensors(series: Series, scenario: Scenario) -> tuple[Index, float]:
     return sensors, offset
 
 
-def _air(
-    quantity: str, sensors: Index, offset: float, scenario: Scenario
-) -> Callable[[Balances], Curve]:
+def _air(quantity: str, sensors: Index, offset: float, scenario: Scenario) -> Instrument:
     room, flow = scenario.equipment.room_temperature, scenario.dryer.flow
     rise = flow.run.summary["temperature_mean_c"] + air.ZERO_CELSIUS - room if flow else 0.0
 
     def curve(balances: Balances) -> Curve:
-        time, readings = balances.history.time, balances.history.readings
+        readings = balances.history.readings
         # Differences within the chamber grow with its rise over the room.
         growth = (readings[:, HEAT, -1:] - room) / rise if abs(rise) > 5 else 1.0
         values = readings[:, HEAT, sensors] + offset * growth
         if quantity == q.HUMIDITY:
             pressure = scenario.equipment.room.pressure_pa
             values = air.relative_humidity(values, readings[:, VAPOUR, sensors], pressure)
-        return (time[1:] + time[:-1]) / 2, values
+        return balances.history.middle, values
 
     return curve

@@ -1,17 +1,18 @@
-"""A load as the records and tables that the compiled loop works on."""
+"""A product as the record and table that the compiled loop works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.batch.load import Load, Product, Target
 from drysim.batch.product import step as model
+from drysim.batch.product.description import Product, Target
 from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.material import Material
 from drysim.physics.air import WATER_DENSITY, ZERO_CELSIUS
+from drysim.physics.moisture import dry_basis
 from drysim.physics.rate_law import GAS_CONSTANT
 from drysim.physics.transfer import SPEED_EXPONENT, heat_transfer_coefficient
 
@@ -36,31 +37,29 @@ class Prepared:
     def time_scale(self) -> float:
         """Roughly the time in which it loses two thirds of its water in its test air [s]."""
         record = self.record
-        if record["diffuses"]:
-            surface = (
-                2.4e6
-                * record["initial"]
-                * record["dry_mass"]
-                / (record["transfer"] * record["area"] * 12 * 30)
-            )
-            return float(
-                record["length"] ** 2 / (3 * record["dimensions"] * record["rate"]) + surface
-            )
-        return float(
-            np.interp(2 / 3, self.table[model.LOST], self.table[model.TIME]) / record["rate"]
-        )
+        if not record["diffuses"]:
+            reduced = np.interp(2 / 3, self.table[model.LOST], self.table[model.TIME])
+            return float(reduced / record["rate"])
+        inside = record["length"] ** 2 / (3 * record["dimensions"] * record["rate"])
+        joules = 2.4e6 * record["initial"] * record["dry_mass"]
+        watts = record["transfer_factor"] * record["area"] * 12 * 30  # 12 W/(m2 K) across 30 K
+        return float(inside + joules / watts)
+
+    def scaled(self, rate: float = 1, transfer: float = 1) -> "Prepared":
+        """With its rate and its heat transfer coefficient multiplied."""
+        record = self.record.copy()
+        record["rate"] *= rate
+        record["transfer_factor"] *= transfer
+        return replace(self, record=record)
 
 
-def prepare_product(product: Product, target: Target, room_temperature: float) -> Prepared:
+def prepare_product(
+    product: Product, target: Target = DEFAULT_TARGET, room_temperature: float = 298.15
+) -> Prepared:
     """For the diffusion model, the product must hold its diffusivity."""
     material, initial = product.material, product.initial_moisture_db
     dimensions = DIMENSIONS[material.piece.shape]
     length = product.thickness / (material.piece.faces if dimensions == 1 else 2)
-    goal = (
-        product.moisture_db(material)
-        or target.moisture_db(material)
-        or DEFAULT_TARGET.moisture_db(material)
-    )
     start = product.initial_temperature_c
     temperature = room_temperature if start is None else start + ZERO_CELSIUS
     values: dict[str, Any] = {
@@ -70,10 +69,10 @@ def prepare_product(product: Product, target: Target, room_temperature: float) -
         "length": length,
         "shrinkage": material.shrinkage * material.density / (1 + initial) / WATER_DENSITY,
         "specific_heat": material.dry_specific_heat,
-        "transfer": product.transfer_factor or 1.0,
+        "transfer_factor": product.transfer_factor or 1.0,
         "initial": initial,
         "moisture": initial,
-        "target": goal,
+        "target": _target_db(material, product, target),
         "temperature": temperature,
         "wet_bulb": temperature,
         "slope": 1.0,
@@ -81,9 +80,8 @@ def prepare_product(product: Product, target: Target, room_temperature: float) -
     }
     table = np.zeros((7, _NODES))
     table[model.HUMIDITY] = _HUMIDITIES
-    table[model.SORBED] = np.minimum(
-        material.isotherm.moisture(_HUMIDITIES), _WETTEST * (1 + _HUMIDITIES)
-    )
+    sorbed = material.isotherm.moisture(_HUMIDITIES)
+    table[model.SORBED] = np.minimum(sorbed, _WETTEST * (1 + _HUMIDITIES))
     if product.model == "diffusion":
         energy = product.activation_energy_kj_mol
         energy = material.diffusion.activation_energy_kj_mol.value if energy is None else energy
@@ -101,7 +99,7 @@ def prepare_product(product: Product, target: Target, room_temperature: float) -
             "rate": material.rate_factor(thickness=product.thickness),
             "activation": material.activation_energy / GAS_CONSTANT,
             "test_humidity": material.test_humidity,
-            "test_film": heat_transfer_coefficient(material.test_speed),
+            "test_coefficient": heat_transfer_coefficient(material.test_speed),
             "external_share": min(max(external, _LEAST_EXTERNAL_SHARE), 1.0),
         }
         _fill_curve(table, material, initial)
@@ -111,23 +109,30 @@ def prepare_product(product: Product, target: Target, room_temperature: float) -
     return Prepared(table, record, material.depth_exponent or 0.0)
 
 
+def _target_db(material: Material, *targets: Target) -> float:
+    """On the dry basis, from the first of `targets` that is set."""
+    given = (each for each in targets if each.target_moisture_wb or each.target_water_activity)
+    target = next(given, DEFAULT_TARGET)
+    if target.target_water_activity:
+        return float(material.isotherm.moisture(target.target_water_activity))
+    return dry_basis(target.target_moisture_wb)
+
+
 def _fill_curve(table: Array, material: Material, initial: float) -> None:
     curve = material.curve
     wide = curve.time_scale_s * np.geomspace(1e-12, 1e8, 161)
     lost = np.maximum.accumulate(1 - np.clip(np.nan_to_num(curve.ratio(wide)), 0, 1))
     most = max(lost[-1], 1e-9)  # a fitted curve may level off above zero
-    first, last = wide[
-        np.searchsorted(lost, [1e-5 * most, (1 - 1e-5) * most]).clip(1, len(wide) - 1) - [1, 0]
-    ]
+    ends = np.searchsorted(lost, [1e-5 * most, (1 - 1e-5) * most]).clip(1, len(wide) - 1)
+    first, last = wide[ends - [1, 0]]
     # Close at the start, where Page's rate may be infinite, and closer where most water leaves.
     middle = wide[np.searchsorted(lost, 0.02 * most).clip(1, len(wide) - 1)]
     table[model.TIME, 1:] = np.r_[
         np.geomspace(first, middle, 63, endpoint=False),
         np.geomspace(middle, max(last, 2 * middle), _NODES - 64),
     ]
-    table[model.LOST, 1:] = np.maximum.accumulate(
-        np.clip((1 - curve.ratio(table[model.TIME, 1:])) / most, 0, 1)
-    )
+    shares = np.clip((1 - curve.ratio(table[model.TIME, 1:])) / most, 0, 1)
+    table[model.LOST, 1:] = np.maximum.accumulate(shares)
 
     # In its test air the product ends where its curve does; in much wetter air, on its isotherm.
     floor = initial - most * (initial - curve.equilibrium_moisture_db)
@@ -135,9 +140,8 @@ def _fill_curve(table: Array, material: Material, initial: float) -> None:
     sorbed = table[model.SORBED]
     fading = tested / np.maximum(sorbed, tested) if floor < tested else 1.0
     wetter = sorbed + (floor - tested) * fading
-    table[model.EQUILIBRIUM] = np.where(
-        sorbed > tested, wetter, np.maximum(wetter, floor * sorbed / tested)
-    )
+    drier = np.maximum(wetter, floor * sorbed / tested)
+    table[model.EQUILIBRIUM] = np.where(sorbed > tested, wetter, drier)
 
 
 @cache
@@ -147,29 +151,11 @@ def _modes(dimensions: int) -> Array:
     rest."""
     # The zeros of the Bessel function of order dimensions / 2, by McMahon's expansion.
     plain, order = np.pi * (np.arange(1, 30_001) + (dimensions - 1) / 4), dimensions**2
-    roots = (
-        plain
-        - (order - 1) / (8 * plain)
-        - 4 * (order - 1) * (7 * order - 31) / (3 * (8 * plain) ** 3)
-    )
+    second_term = 4 * (order - 1) * (7 * order - 31) / (3 * (8 * plain) ** 3)
+    roots = plain - (order - 1) / (8 * plain) - second_term
     lumped = np.geomspace(_EXACT_MODES, 3000, model.MODES - _EXACT_MODES).round().astype(int)
     starts = np.r_[np.arange(_EXACT_MODES), lumped]
     weights = np.add.reduceat(2 / roots**2, starts)
     squares = np.exp(np.add.reduceat(2 / roots**2 * np.log(roots**2), starts) / weights)
     weights[-1] += 1 / (dimensions + 2) - weights.sum()
     return np.array([squares, weights / dimensions])
-
-
-def place_load(load: Load, prepared: list[Prepared]) -> Any:
-    """One record for each place, tray by tray. An empty place has no dry mass."""
-    kind, mass = load.kind.ravel(), load.mass.ravel()
-    places = np.array([*(each.record for each in prepared), np.zeros((), model.PLACE)])[kind]
-    places["identity"], places["table"] = np.arange(len(kind)), kind
-    places["dry_mass"] *= mass
-    places["area"] *= mass
-    exponent = np.array([*(each.depth_exponent for each in prepared), 0.0])[kind]
-    if exponent.any():
-        slowing = np.maximum(load.layers.ravel(), 1) ** -exponent
-        places["rate"] *= slowing
-        places["transfer"] *= slowing
-    return places

@@ -1,20 +1,18 @@
 """Where a batch's water and energy went, and when each place was dry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.batch.air import HEAT, VAPOUR
 from drysim.batch.scenario import Scenario
-from drysim.batch.schedule import HOUR
-from drysim.batch.solver.step import HEAT, VAPOUR
-from drysim.batch.solver.time_loop import History
+from drysim.batch.solver.time_loop import History, Unbalanced
 from drysim.physics import air
 from drysim.physics.moisture import wet_basis
-
-JOULES_PER_KWH = 3.6e6
+from drysim.physics.units import HOUR, KWH
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,79 +58,75 @@ class Balances:
         speeds = np.array([network.speed for _, network in self.scenario.flows])
         return speeds[self.history.flow[:, None], self.history.position]
 
+    @property
+    def air_state(self) -> tuple[Array, Array, Array]:
+        """By step and place: temperature [K], humidity ratio [kg/kg] and relative humidity [-]."""
+        history, pressure = self.history, self.scenario.equipment.room.pressure_pa
+        around = np.take_along_axis(history.readings, history.position[:, None], axis=2)
+        temperature, ratio = around[:, HEAT], around[:, VAPOUR]
+        return temperature, ratio, air.relative_humidity(temperature, ratio, pressure)
+
     def _by_step(self, name: str) -> Array:
-        return np.array([getattr(network, name) for _, network in self.scenario.flows])[
-            self.history.flow
-        ]
+        by_flow = np.array([getattr(network, name) for _, network in self.scenario.flows])
+        return by_flow[self.history.flow]
 
     def _source(self, medium: int, ports: int | slice) -> Array:
-        return (
-            self.history.sources[:, medium, ports].reshape(len(self._seconds), -1).sum(axis=1)
-            * self._seconds
-        )
+        """By step [J or kg]."""
+        rates = self.history.sources[:, medium, ports].reshape(len(self._seconds), -1)
+        return rates.sum(axis=1) * self._seconds
 
     @cached_property
     def dehumidified(self) -> Array:
-        return -self._source(VAPOUR, self.scenario.flows[0][1].heater_port + 1)
+        """The water that the dehumidifier removes, by step [kg]."""
+        return -self._source(VAPOUR, self.scenario.network.dehumidifier_port)
 
     @cached_property
     def evaporated(self) -> Array:
-        """By step and place."""
+        """The water that the product loses, by step and place [kg]."""
         return -np.diff(self.history.moisture, axis=0) * self.places["dry_mass"]
 
     @cached_property
     def purchased(self) -> dict[str, Array]:
-        """The energy that is paid for."""
-        equipment, network, history = (
-            self.scenario.equipment,
-            self.scenario.flows[0][1],
-            self.history,
-        )
+        """The energy that is paid for, by use and step [J]."""
+        scenario, history = self.scenario, self.history
+        equipment, network, schedule = scenario.equipment, scenario.network, scenario.schedule
         supply = network.is_supply
         warming = np.maximum(history.outside[:, HEAT, supply] - equipment.room_temperature, 0)
         coil = air.latent_heat(equipment.coil_dew_point_c + air.ZERO_CELSIUS)
-        opened = [move.at_h * HOUR + 1e-3 for move in self.scenario.schedule.moves]
+        opened = sorted(move.at_h * HOUR + 1e-3 for move in schedule.moves)
         return {
             "heater": self._source(HEAT, network.heater_port),
             "warming inlet air": warming @ network.exchange[HEAT, supply] * self._seconds,
             "dehumidifier": self.dehumidified * coil / equipment.cop,
             "fans": equipment.fan_w * self._seconds,
-            "door": np.diff(np.searchsorted(sorted(opened), history.time))
-            * self.scenario.schedule.door.heat_kwh
-            * JOULES_PER_KWH,
+            "door": np.diff(np.searchsorted(opened, history.time)) * schedule.door.heat_kwh * KWH,
         }
 
+    @cached_property
     def totals(self) -> dict[str, dict[str, float]]:
-        """Gains of the air, which add up to zero. The product's share is from its own states, and
-        the losses are from the air that the response puts at the walls and openings."""
-        history, network, seconds = self.history, self.scenario.flows[0][1], self._seconds
-        zones, walls, openings = (
-            len(self.places),
-            network.wall_ports,
-            slice(network.heater_port + 2, None),
-        )
-        readings, means = history.readings[:, :, :-1], history.readings[:, :, -1]
+        """The air's gains of `water_kg` and of `heat_kwh` by cause, which each add up to zero.
+
+        The product's share is from its own states, and the losses are from the air that the
+        influence coefficients put at the walls and openings.
+        """
+        history, network, seconds = self.history, self.scenario.network, self._seconds
+        places, zones, walls = self.places, len(self.places), network.wall_ports
+        readings, means = history.readings[:, :, :-1], history.readings[:, :, -1:]
         exchange, per_volume = self._by_step("exchange"), self._by_step("per_volume")
         # Relative to the mean, since in and out may differ by the flow's own tiny imbalance.
-        entering = exchange * (history.outside - means[:, :, None])
-        leaving = (
-            per_volume[:, :, None]
-            * self._by_step("outflow")[:, None]
-            * (readings - means[:, :, None])
-        )
-        vented = seconds @ (entering - leaving)[:, :, openings].sum(axis=2)
-        stored = (
-            np.diff(means, axis=0, prepend=[history.first_means]) * per_volume * network.volume
-        ).sum(axis=0)
+        entering = exchange * (history.outside - means)
+        leaving = per_volume[:, :, None] * self._by_step("outflow")[:, None] * (readings - means)
+        vented = seconds @ (entering - leaving)[:, :, network.dehumidifier_port + 1 :].sum(axis=2)
+        stored = (np.diff(history.means, axis=0) * per_volume * network.volume).sum(axis=0)
         through_walls = (exchange * (history.outside - readings))[:, HEAT, walls].sum(axis=1)
 
         moisture = (history.moisture[1:] + history.moisture[:-1]) / 2
-        capacity = self.places["dry_mass"] * (
-            self.places["specific_heat"] + air.WATER_HEAT_CAPACITY * moisture
-        )
+        specific_heat = places["specific_heat"] + air.WATER_HEAT_CAPACITY * moisture
+        capacity = places["dry_mass"] * specific_heat
         evaporated = np.zeros_like(self.evaporated)
         np.put_along_axis(evaporated, history.position, self.evaporated, axis=1)
         mist = evaporated - history.sources[:, VAPOUR, :zones] * seconds[:, None]
+        from_mist = (mist * air.latent_heat(readings[:, HEAT, :zones])).sum()
         water = {
             "evaporation": evaporated.sum(),
             "air exchange": vented[VAPOUR],
@@ -142,18 +136,17 @@ class Balances:
         }
         heat = {
             "heater": self.purchased["heater"].sum(),
-            "dehumidifier": self._source(HEAT, network.heater_port + 1).sum(),
+            "dehumidifier": self._source(HEAT, network.dehumidifier_port).sum(),
             "air exchange": vented[HEAT],
             "walls": seconds @ through_walls,
             "evaporation": -(self.evaporated * air.latent_heat(history.temperature[:-1])).sum(),
             "warming the load": -(capacity * np.diff(history.temperature, axis=0)).sum(),
-            "condensation": (mist * air.latent_heat(readings[:, HEAT, :zones])).sum()
-            + self._source(HEAT, walls).sum(),
+            "condensation": from_mist + self._source(HEAT, walls).sum(),
             "stored in the air": -stored[HEAT],
         }
         return {
             "water_kg": {name: float(kg) for name, kg in water.items()},
-            "heat_kwh": {name: float(joules) / JOULES_PER_KWH for name, joules in heat.items()},
+            "heat_kwh": {name: float(joules) / KWH for name, joules in heat.items()},
         }
 
     @cached_property
@@ -161,21 +154,61 @@ class Balances:
         """When each place reached its target [s]; infinite if never, and 0 if it is empty."""
         return _crossing(self.history.time, self.history.moisture - self.places["target"])
 
+    @property
+    def tray_hours(self) -> Array:
+        """When each tray's last place did [h]."""
+        return self.dry_at.reshape(self.scenario.load.kind.shape).max(axis=1) / HOUR
+
+    @property
+    def hottest_c(self) -> float:
+        """The highest temperature of the product [C]."""
+        loaded = self.places["dry_mass"] > 0
+        return float(self.history.temperature[:, loaded].max()) - air.ZERO_CELSIUS
+
     def energy_until(self, time: float) -> float:
-        """[kWh]"""
+        """The energy that is paid for up to some time.
+
+        Parameters
+        ----------
+        time : float
+            Since the start [s]. Past the end, nothing is added.
+
+        Returns
+        -------
+        float
+            For all uses together [kWh].
+        """
         spent = np.append(0, sum(self.purchased.values())).cumsum()
-        return float(np.interp(time, self.history.time, spent)) / JOULES_PER_KWH
+        return float(np.interp(time, self.history.time, spent)) / KWH
 
     def unevenness(self) -> float:
-        """The deviation of wet-basis moisture from the target, at the moment when the load is at
-        its target on average. Later, when all has dried out, any load looks even."""
-        wet = self.places["dry_mass"] * (1 + self.places["target"])
+        """How unevenly the load dries.
+
+        Returns
+        -------
+        float
+            The standard deviation of wet-basis moisture about the target, when the load is at its
+            target on average [kg/kg]. Later, when all has dried out, any load looks even.
+        """
+        wet, time = self.places["dry_mass"] * (1 + self.places["target"]), self.history.time
         excess = wet_basis(self.history.moisture) - wet_basis(self.places["target"])
-        mean = excess @ wet / wet.sum()
-        spread = np.sqrt((excess - mean[:, None]) ** 2 @ wet / wet.sum())
-        return float(
-            np.interp(_crossing(self.history.time, mean[:, None])[0], self.history.time, spread)
-        )
+        mean = (excess @ wet / wet.sum())[:, None]
+        spread = np.sqrt((excess - mean) ** 2 @ wet / wet.sum())
+        return float(np.interp(_crossing(time, mean)[0], time, spread))
+
+
+def simulated(scenario: Scenario, *, until_dry: bool = False) -> Balances:
+    """At the scenario's own step or, where that finds no balance, at a fifth of it."""
+    try:
+        return Balances(scenario, *scenario.run(until_dry=until_dry))
+    except Unbalanced:
+        finer = replace(scenario, step=scenario.step / 5)
+        return Balances(scenario, *finer.run(until_dry=until_dry))
+
+
+def until_dry(scenario: Scenario) -> Balances:
+    """The batch up to the moment when all is dry, if need be past the end of its schedule."""
+    return simulated(scenario, until_dry=True)
 
 
 def imbalance(gains: dict[str, float]) -> float:

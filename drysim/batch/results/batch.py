@@ -1,5 +1,6 @@
 """A simulated batch."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -7,25 +8,38 @@ import numpy as np
 import xarray as xr
 
 from drysim.arrays import Array
-from drysim.batch.flows import Moment
+from drysim.batch.air import HEAT, VAPOUR
 from drysim.batch.load import EMPTY
 from drysim.batch.results.balances import Balances
 from drysim.batch.results.summary import SAMPLES, summarise
 from drysim.batch.scenario import Scenario
-from drysim.batch.solver.step import HEAT, VAPOUR
-from drysim.physics import air
+from drysim.batch.solver.time_loop import Unbalanced
+from drysim.checks import check_integer
 from drysim.physics.moisture import wet_basis
 from drysim.version import __version__
 
 FORMAT_VERSION = 1
+_STEP_ERROR = 7e-4
+"""Of the moisture ratio."""
+_MOST_HALVINGS = 4
 
 
 class Batch:
-    """A tray keeps the number, and a zone the place, that it had at the start."""
+    """A simulated batch, as `Dryer.simulate` returns it. Read its `data` and `summary`.
+
+    A tray keeps the number, and a zone the place, that it had at the start.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        What was simulated: its `dryer`, `load` and `schedule`, and the time `step` [s].
+    balances : Balances
+        Its mass and energy balances, step by step.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.places, self.history = scenario.run_accurately()
-        self.balances = Balances(self.scenario, self.places, self.history)
+        self.balances = _accurately(scenario)
+        self.scenario, self.history = self.balances.scenario, self.balances.history
 
     def __repr__(self) -> str:
         products = ", ".join(product.label for product in self.scenario.load.products)
@@ -34,27 +48,40 @@ class Batch:
     @property
     def water_removed(self) -> Array:
         """Up to each time [kg]."""
-        return (self.history.moisture[0] - self.history.moisture) @ self.places["dry_mass"]
+        return (self.history.moisture[0] - self.history.moisture) @ self.balances.places["dry_mass"]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """Times to target with their intervals, evenness, energy and cost; fit for JSON."""
+        """Times to target with their intervals, evenness, energy and cost; fit for JSON.
+
+        Each key carries its unit. `kwh_per_kg_water` is the specific energy consumption (SEC).
+        """
         return self.summarise()
 
     def summarise(self, samples: int = SAMPLES, seed: int = 0) -> dict[str, Any]:
-        """The summary with intervals from another number of draws, or with none."""
-        return summarise(self.balances, self.data, samples, seed)
+        """The summary, with its intervals from other draws.
+
+        Parameters
+        ----------
+        samples : int, optional
+            How many draws of the uncertain constants to simulate. With 0 there are no intervals.
+        seed : int, optional
+            Fixes the draws.
+
+        Returns
+        -------
+        dict
+            As `summary`.
+        """
+        samples, seed = check_integer("samples", samples), check_integer("seed", seed)
+        return summarise(self.balances, self.data, self.scenario.samples(samples, seed))
 
     @cached_property
     def data(self) -> xr.Dataset:
         """By `time` [s], `tray` and `zone`. Air and powers are means of the step that ends then."""
         history, scenario, load = self.history, self.scenario, self.scenario.load
-        steps = np.maximum(np.arange(len(history.time)) - 1, 0)
-        position, port = history.position[steps], scenario.flows[0][1].heater_port
-        temperature, ratio = (
-            history.readings[steps[:, None], medium, position] for medium in (HEAT, VAPOUR)
-        )
-        speeds = np.array([network.speed for _, network in scenario.flows])
+        steps, network = np.maximum(np.arange(len(history.time)) - 1, 0), scenario.network
+        temperature, ratio, humidity = (values[steps] for values in self.balances.air_state)
         filled = np.where(load.kind.ravel() == EMPTY, np.nan, 1.0)
         moisture, activity = history.moisture * filled, np.full_like(history.moisture, np.nan)
         for index, product in enumerate(load.products):
@@ -68,18 +95,17 @@ class Batch:
             "product_temperature": (history.temperature * filled, "K"),
             "air_temperature": (temperature, "K"),
             "humidity_ratio": (ratio, "kg/kg"),
-            "relative_humidity": (
-                air.relative_humidity(temperature, ratio, scenario.equipment.room.pressure_pa),
-                "1",
-            ),
-            "air_speed": (speeds[history.flow[steps, None], position], "m/s"),
+            "relative_humidity": (humidity, "1"),
+            "air_speed": (self.balances.air_speed[steps], "m/s"),
         }
+        sources = history.sources[steps]
         by_time = {
-            "heater_power": (history.sources[steps, HEAT, port], "W"),
-            "sensor_temperature": (history.readings[steps, HEAT, port], "K"),
-            "dehumidifier_rate": (0 - history.sources[steps, VAPOUR, port + 1], "kg/s"),
+            "heater_power": (sources[:, HEAT, network.heater_port], "W"),
+            "sensor_temperature": (history.readings[steps, HEAT, network.heater_port], "K"),
+            "dehumidifier_rate": (0 - sources[:, VAPOUR, network.dehumidifier_port], "kg/s"),
         }
         trays, zones = load.kind.shape
+        shelf = 1 + history.position[steps, ::zones] // zones
         labels = np.array([*(product.label for product in load.products), ""])
         return xr.Dataset(
             {
@@ -87,7 +113,7 @@ class Batch:
                 for n, (v, u) in by_place.items()
             }
             | {name: ("time", values, {"units": unit}) for name, (values, unit) in by_time.items()}
-            | {"shelf": (("time", "tray"), 1 + position[:, ::zones] // zones, {"units": "1"})},
+            | {"shelf": (("time", "tray"), shelf, {"units": "1"})},
             coords={
                 "time": ("time", history.time, {"units": "s"}),
                 "tray": np.arange(1, trays + 1),
@@ -104,36 +130,24 @@ class Batch:
             },
         )
 
-    def step_at(self, time: float) -> int:
-        """The step around `time` [s], or the next in which the door is shut."""
-        history = self.history
-        running = np.flatnonzero(history.is_shut)
-        return int(
-            running[min(int(np.searchsorted(history.time[running + 1], time)), len(running) - 1)]
-        )
 
-    def moment(self, time: float) -> Moment:
-        """The sources in the step around `time` [s], for a flow solution."""
-        history, dryer, step = self.history, self.scenario.dryer, self.step_at(time)
-        network = self.scenario.flows[history.flow[step]][1]
-        means = np.vstack([history.first_means, history.readings[:, :, -1]])[step : step + 2]
-        stored = (
-            np.diff(means, axis=0)[0]
-            / np.diff(history.time)[step]
-            * network.per_volume
-            * network.volume
-        )
-        assert dryer.flow
-        supplies = np.flatnonzero(network.is_supply)
-        names = dryer.flow.response.port.values[supplies].tolist()
-        celsius = (history.outside[step, HEAT, supplies] - air.ZERO_CELSIUS).round(3).tolist()
-        inlets = {
-            name.removeprefix("inlets."): value for name, value in zip(names, celsius, strict=True)
-        }
-        humidity = history.outside[step, VAPOUR, supplies[0] if len(supplies) else -1]
-        heat, vapour = history.sources[step].copy()
-        if dryer.calibration and dryer.calibration.wall_loss_w_k:  # OpenFOAM has the described loss
-            walls, more = network.wall_ports, 1 - dryer.network.wall_loss / network.wall_loss
-            cooler = history.outside[step, HEAT, walls] - history.readings[step, HEAT, walls]
-            heat[walls] += more * network.exchange[HEAT, walls] * cooler
-        return Moment(heat, vapour, stored, inlets, float(humidity), means[1])
+def _accurately(scenario: Scenario) -> Balances:
+    """Unless the step was given, halve it until doubling it would hardly change the result."""
+    if scenario.options.time_step_s:
+        return Balances(scenario, *scenario.run())
+    coarser = None
+    for halvings in range(-1, _MOST_HALVINGS + 1):
+        tried = replace(scenario, step=scenario.step / 2**halvings)
+        try:
+            places, history = tried.run()
+        except Unbalanced:
+            if halvings == _MOST_HALVINGS:
+                raise
+            continue
+        if coarser:
+            _, ours, theirs = np.intersect1d(history.time, coarser.time, return_indices=True)
+            change = np.abs(history.moisture[ours] - coarser.moisture[theirs])
+            if np.all(change <= _STEP_ERROR * places["initial"]):
+                break
+        coarser = history
+    return Balances(tried, places, history)

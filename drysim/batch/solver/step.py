@@ -10,11 +10,11 @@ import numba
 import numpy as np
 
 from drysim.arrays import Array
+from drysim.batch.air import HEAT, VAPOUR
 from drysim.batch.product.step import commit, exchange, inlined, prepare
 from drysim.io.compiled import compiled
 from drysim.physics import air
 
-HEAT, VAPOUR = 0, 1
 STEP, SETPOINT, HUMIDITY_LIMIT, MAY_STOP = range(4)
 """Columns of the controls. With no setpoint (NaN) the heater is at full power."""
 
@@ -26,16 +26,14 @@ _MIST_BEGINS = 0.995
 
 
 class System(NamedTuple):
-    """The chamber. Ports and sensors run: zones, walls, heater or thermostat, dehumidifier,
-    openings.
-    The first index of each array is HEAT (W and K) or VAPOUR (kg/s and kg/kg)."""
+    """The chamber, with ports as in `Network`. Arrays for the air start with HEAT or VAPOUR."""
 
-    response: Array
+    influence: Array
     """(2, sensors + 1, ports). The last row is the share that the air stores."""
     leak: Array
-    """The response to the boundaries when the chamber's mean rises by 1."""
+    """What each sensor loses to the boundaries when the chamber's mean rises by 1."""
     capacity: Array
-    wall_film: Array
+    wall_mass_transfer: Array
     """[kg/s]"""
     wall_share: Array
     """How far a wall's surface lies from the air's temperature towards the outside's."""
@@ -61,7 +59,7 @@ def _multiply(matrix: Array, vector: Array, out: Array) -> None:
 
 @inlined
 def _add_mean(system: System, medium: int, old_mean: float, step: float, values: Array) -> None:
-    """Turn the response to all sources into readings, with the chamber's mean as the last."""
+    """Turn the influence of all sources into readings, with the chamber's mean as the last."""
     storing, leak = system.capacity[medium] / step, system.leak[medium]
     mean = (values[-1] + storing * old_mean) / (leak[-1] + storing)
     for sensor in range(len(values) - 1):
@@ -70,7 +68,7 @@ def _add_mean(system: System, medium: int, old_mean: float, step: float, values:
 
 
 @inlined
-def _mismatch(
+def _residual(
     system: System, places: Any, tables: Array, now: Any, guess: Array, out: Array
 ) -> float:
     """Fill in the sources that the guessed air calls forth, the air that they make, and how far
@@ -85,9 +83,8 @@ def _mismatch(
         if i >= zones:
             share = system.wall_share[i - zones]
             surface = temperature + share * (system.wall_outside[i - zones] - temperature)
-            vapour = -system.wall_film[i - zones] * max(
-                ratio - air.saturation_ratio(surface, system.pressure), 0.0
-            )
+            excess = max(ratio - air.saturation_ratio(surface, system.pressure), 0.0)
+            vapour = -system.wall_mass_transfer[i - zones] * excess
             heat = -vapour * air.latent_heat(surface) * (1 - share)
         else:
             saturated = air.saturation_ratio(temperature, system.pressure)
@@ -108,7 +105,7 @@ def _mismatch(
     heater, dehumidifier = local, local + 1
     for medium in (HEAT, VAPOUR):
         sources[medium, heater] = sources[medium, dehumidifier] = 0.0
-        _multiply(system.response[medium], sources[medium], readings[medium])
+        _multiply(system.influence[medium], sources[medium], readings[medium])
         for sensor in range(readings.shape[1]):
             readings[medium, sensor] += drive[medium, sensor]
         _add_mean(system, medium, old_means[medium], step, readings[medium])
@@ -155,46 +152,42 @@ def _felt(unit_readings: Array, sensor: int) -> float:
 
 
 @inlined
-def _settle(
+def _converge(
     system: System, places: Any, tables: Array, now: Any, guess: Array, inverse: Array, work: Array
 ) -> bool:
     """Broyden's method. `inverse` carries over between steps, and is made anew where it fails."""
-    mismatch, trial_mismatch, trial, move, back = work[0], work[1], work[2], work[3], work[4]
+    residual, trial_residual, trial, move, back = work[0], work[1], work[2], work[3], work[4]
     # Near boiling the humidity ratio grows without bound, and each gram of it matters less.
     size, tolerance = len(guess), _TOLERANCE * (1 + now[1][VAPOUR]) ** 2
-    error, is_fresh, failures, length = (
-        _mismatch(system, places, tables, now, guess, mismatch),
-        False,
-        0,
-        1.0,
-    )
+    error = _residual(system, places, tables, now, guess, residual)
+    is_fresh, failures, length = False, 0, 1.0
     if error < tolerance:
         return True
     for _ in range(_MAX_ITERATIONS):
-        _multiply(inverse, mismatch, move)
+        _multiply(inverse, residual, move)
         for i in range(size):
             trial[i] = guess[i] + length * move[i]
-        trial_error = _mismatch(system, places, tables, now, trial, trial_mismatch)
+        trial_error = _residual(system, places, tables, now, trial, trial_residual)
         if is_fresh and not trial_error < error and length > 1e-3:
             length /= 3
             continue
         if trial_error >= tolerance:
-            _learn(inverse, move, length, mismatch, trial_mismatch, back)
+            _update(inverse, move, length, residual, trial_residual, back)
         failures = 0 if trial_error < 0.7 * error else failures + 1
         if trial_error < error or is_fresh:
             error = trial_error
             for i in range(size):
-                guess[i], mismatch[i] = trial[i], trial_mismatch[i]
+                guess[i], residual[i] = trial[i], trial_residual[i]
             if error < tolerance:
                 return True
         is_fresh, length = failures >= (1 if is_fresh else 4), 1.0
         if is_fresh:
             for column in range(size):
                 guess[column] += 1e-4
-                _mismatch(system, places, tables, now, guess, trial_mismatch)
+                _residual(system, places, tables, now, guess, trial_residual)
                 guess[column] -= 1e-4
                 for row in range(size):
-                    inverse[row, column] = (mismatch[row] - trial_mismatch[row]) * 1e4
+                    inverse[row, column] = (residual[row] - trial_residual[row]) * 1e4
             with numba.objmode():
                 _invert(inverse)
     return False
@@ -206,7 +199,7 @@ def _invert(matrix: Array) -> None:
 
 
 @inlined
-def _learn(
+def _update(
     inverse: Array, move: Array, length: float, before: Array, after: Array, miss: Array
 ) -> None:
     """The least change to `inverse` that explains the last move."""
@@ -236,18 +229,17 @@ def march(
 ) -> int:
     """Take the steps of `controls`, and log each in the last three arrays.
 
-    `drives` is the response to the outside air and walls at each step. Returns the number of steps
+    `drives` is the influence of the outside air and walls at each step. Returns the number of steps
     taken, fewer if all is dry and stopping is allowed, or minus the number of one that failed.
     """
     size, local = len(guess), len(guess) // 2
     work, units, earlier = np.empty((5, size)), np.empty((3, readings.shape[2])), guess.copy()
+    controlled = (HEAT, local), (HEAT, local + 1), (VAPOUR, local + 1)
     for index in range(len(controls)):
         step = controls[index, STEP]
-        for row, (medium, port) in enumerate(
-            ((HEAT, local), (HEAT, local + 1), (VAPOUR, local + 1))
-        ):
+        for row, (medium, port) in enumerate(controlled):
             for sensor in range(units.shape[1]):
-                units[row, sensor] = system.response[medium, sensor, port]
+                units[row, sensor] = system.influence[medium, sensor, port]
             _add_mean(system, medium, 0.0, step, units[row])
         is_even = index > 1 and 0.7 < step / controls[index - 2, STEP] < 1.4
         for i in range(size):
@@ -258,7 +250,7 @@ def march(
                 prepare(place, tables[place.table], guess[i], ratio, system.pressure, step)
 
         now = (controls[index], means, drives[index], units, sources[index], readings[index])
-        if not _settle(system, places, tables, now, guess, inverse, work):
+        if not _converge(system, places, tables, now, guess, inverse, work):
             return -index - 1
 
         means[HEAT], means[VAPOUR] = readings[index, HEAT, -1], readings[index, VAPOUR, -1]
@@ -275,23 +267,3 @@ def march(
 
 def first_guess(temperature: float, ratio: float, local: int) -> Array:
     return np.repeat([temperature, ratio * _KELVIN_PER_RATIO], local)
-
-
-@compiled(error_model="numpy")
-def dry_alone(
-    places: Any,
-    table: Array,
-    steps: Array,
-    temperature: float,
-    ratio: float,
-    pressure: float,
-    log: Array,
-) -> None:
-    """Log the moisture and temperature of one place in air that it does not change."""
-    place = places[0]
-    log[0, 0], log[1, 0] = place.moisture, place.temperature
-    for index, step in enumerate(steps):
-        prepare(place, table, temperature, ratio, pressure, step)
-        exchange(place, table, temperature, ratio, pressure, step)
-        commit(place, step)
-        log[0, index + 1], log[1, index + 1] = place.moisture, place.temperature

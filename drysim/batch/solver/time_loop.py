@@ -1,4 +1,4 @@
-"""Running a batch: the time steps, the controls, door openings and changes of flow."""
+"""Running a batch: stretches of compiled steps between door openings and changes of flow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,24 +8,18 @@ from typing import Any
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.batch.network import Equipment, Network
-from drysim.batch.product.records import Prepared
-from drysim.batch.schedule import HOUR, Schedule, shelf_order
+from drysim.batch.air import HEAT, VAPOUR, Network
+from drysim.batch.equipment import Equipment
+from drysim.batch.schedule import Schedule, shelf_order
 from drysim.batch.solver import step as stepping
-from drysim.batch.solver.step import HEAT, VAPOUR
+from drysim.batch.solver.controls import settings_at
+from drysim.batch.solver.time_steps import step_times
 from drysim.errors import DrysimError, InputError
 from drysim.physics import air
+from drysim.physics.units import HOUR
 
 MAX_VALUES = 20_000_000
 """Time steps times zones."""
-PATIENCE_HOURS = 1000
-
-_ROUND_STEPS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800.0])
-_STEPS_PER_TIME_SCALE = 16
-_FEWEST_STEPS, _MOST_STEPS = 24, 2000
-_EASING = np.array([1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 3 / 2])
-"""Extra times after a sudden change, in steps."""
-_OVERTIME_GROWTH = 1.04
 
 Flows = Sequence[tuple[float, Network]]
 """Each flow, with the time [s] from which it holds."""
@@ -48,8 +42,11 @@ class History:
     temperature: Array
     position: Any
     sources: Array
+    """By step, HEAT or VAPOUR, and port."""
     readings: Array
+    """Likewise, of the air. The chamber's mean follows the ports."""
     outside: Array
+    """Likewise, of the air outside each port."""
     first_means: Array
     is_shut: Any
     flow: Any
@@ -60,127 +57,36 @@ class History:
         """Of each step [s]."""
         return (self.time[1:] + self.time[:-1]) / 2
 
+    @property
+    def means(self) -> Array:
+        """The chamber's mean temperature and humidity ratio at each time."""
+        return np.vstack([self.first_means, self.readings[:, :, -1]])
 
-def usual_step(prepared: list[Prepared], schedule: Schedule, equipment: Equipment) -> float:
-    """A round number of seconds that resolves both the fastest product and the schedule."""
-    hottest = (
-        max(s.temperature_c or equipment.setpoint_c or 0 for s in schedule.stages)
-        + air.ZERO_CELSIUS
-    )
-    scales = [
-        each.time_scale
-        * np.exp(
-            min(each.record["activation"] * (1 / hottest - 1 / each.record["test_temperature"]), 0)
-        )
-        for each in prepared
-    ]
-    seconds = schedule.hours * HOUR
-    wanted = min(min(scales) / _STEPS_PER_TIME_SCALE, seconds / _FEWEST_STEPS)
-    if any(each.record["diffuses"] for each in prepared):
-        wanted /= 4  # its rate turns sharply when the surface dries
-    wanted = max(wanted, seconds / _MOST_STEPS)
-    return float(_ROUND_STEPS[max(np.searchsorted(_ROUND_STEPS, wanted, "right") - 1, 0)])
-
-
-def _times(schedule: Schedule, step: float, marks: list[float], overtime: bool) -> Array:
-    ends = schedule.ends
-    reopened = [move.at_h * HOUR + schedule.door.minutes * 60 for move in schedule.moves]
-    sudden = np.array(
-        [
-            0,
-            *reopened,
-            *(end for end, stage in zip(ends, schedule.stages[1:], strict=False) if not stage.ramp),
-        ]
-    )
-    times = np.concatenate(
-        [np.arange(0, ends[-1], step), ends, marks, (sudden[:, None] + step * _EASING).ravel()]
-    )
-    times = np.unique(times[times <= ends[-1]].round(3))
-    if overtime:
-        growths = np.log1p((_OVERTIME_GROWTH - 1) * PATIENCE_HOURS * HOUR / step) / np.log(
-            _OVERTIME_GROWTH
-        )
-        times = np.append(
-            times, times[-1] + step * (_OVERTIME_GROWTH ** np.arange(int(growths))).cumsum()
-        )
-    return times
-
-
-def _settings(
-    schedule: Schedule, equipment: Equipment, network: Network, middle: Array
-) -> tuple[Array, Array]:
-    """The controls of each step, and the temperature and humidity ratio outside each port."""
-    temperature = schedule.setting("temperature_c", middle) + air.ZERO_CELSIUS
-    humidity, pressure = (
-        schedule.setting("humidity_percent", middle) / 100,
-        equipment.room.pressure_pa,
-    )
-    has_temperature, has_humidity = ~np.isnan(temperature), ~np.isnan(humidity)
-    controls = np.zeros((len(middle), 4))
-    controls[:, stepping.SETPOINT] = np.nan
-    outside = np.empty((len(middle), 2, len(network.conductance)))
-    outside[:, HEAT], outside[:, VAPOUR] = network.outside_temperature, equipment.room_ratio
-    supply = np.flatnonzero(network.is_supply)
-    sets_supply = not equipment.heater_w and len(supply) > 0
-
-    if equipment.has_thermostat:
-        if equipment.setpoint_c is None and not has_temperature.all():
-            raise InputError(
-                "This dryer has no setpoint of its own. Give every stage a temperature_c."
-            )
-        temperature[~has_temperature] = (equipment.setpoint_c or 0) + air.ZERO_CELSIUS
-        controls[:, stepping.SETPOINT] = temperature
-    elif sets_supply:
-        outside[:, HEAT][np.ix_(has_temperature, supply)] = temperature[has_temperature, None]
-    elif has_temperature.any():
-        raise InputError(
-            "This dryer has no thermostat and no forced inlet, so a schedule cannot set its "
-            "temperature. Leave temperature_c out, or give its heater a setpoint_c and sensor_mm."
-        )
-
-    saturated = air.saturation_pressure(outside[:, HEAT, supply])
-    if sets_supply:
-        vapour = humidity[:, None] * saturated
-        outside[:, VAPOUR, supply] = np.where(
-            has_humidity[:, None], air.humidity_ratio(vapour, pressure), equipment.room_ratio
-        )
-    elif equipment.has_thermostat and equipment.dehumidifier_kg_h:
-        vapour = np.nan_to_num(humidity) * air.saturation_pressure(temperature)
-        controls[:, stepping.HUMIDITY_LIMIT] = air.humidity_ratio(vapour, pressure)
-    elif has_humidity.any():
-        raise InputError(
-            "This dryer cannot hold a humidity: that takes a dehumidifier and a thermostat, or "
-            "inlet air with no heater. Leave humidity_percent out."
-        )
-    if sets_supply and np.any(vapour > 0.95 * pressure):
-        raise InputError(
-            "At that temperature and humidity_percent the inlet would be steam. Lower either."
-        )
-    outside[:, VAPOUR, supply] = np.minimum(
-        outside[:, VAPOUR, supply], air.humidity_ratio(saturated, pressure)
-    )
-    return controls, outside
+    def step_at(self, time: float) -> int:
+        """The step around `time` [s], or the next in which the door is shut."""
+        running = np.flatnonzero(self.is_shut)
+        ended = int(np.searchsorted(self.time[running + 1], time))
+        return int(running[min(ended, len(running) - 1)])
 
 
 def _system(network: Network, equipment: Equipment) -> stepping.System:
     walls, pressure = network.wall_ports, equipment.room.pressure_pa
     coil = equipment.coil_dew_point_c + air.ZERO_CELSIUS
-    film = network.film[walls]
+    convection = network.convection[walls]
+    renewal = network.volume / 20 + network.outflow.sum()
     return stepping.System(
-        response=network.response,
-        leak=np.einsum("msp,mp->ms", network.response, network.exchange),
+        influence=network.influence,
+        leak=np.einsum("msp,mp->ms", network.influence, network.exchange),
         capacity=network.per_volume * network.volume,
-        wall_film=network.density * film,
-        wall_share=network.conductance[walls] / np.maximum(film, 1e-30),
+        wall_mass_transfer=network.density * convection,
+        wall_share=network.conductance[walls] / np.maximum(convection, 1e-30),
         wall_outside=network.outside_temperature[walls].copy(),
         pressure=float(pressure),
         heater_limit=float(equipment.heater_w),
         drying_limit=equipment.dehumidifier_kg_h / HOUR,
         heat_per_latent=air.latent_heat(coil) * (1 + 1 / equipment.cop),
         coil_ratio=float(air.saturation_ratio(coil, pressure)),
-        mist_rate=network.density
-        * (network.volume / 20 + network.outflow.sum())
-        / len(network.speed),
+        mist_rate=network.density * renewal / len(network.speed),
     )
 
 
@@ -198,16 +104,15 @@ def run_batch(
     """Run the schedule or, `until_dry`, as much of it as it takes and then on in its last air."""
     zones, first = len(places), flows[0][1]
     if not 0 < step < np.inf or schedule.hours * HOUR / step * zones > MAX_VALUES:
-        raise InputError(
-            f"time_step_s must be above 0, and give at most {MAX_VALUES // zones:,} steps."
-        )
+        most = MAX_VALUES // zones
+        raise InputError(f"time_step_s must be above 0, and give at most {most:,} steps.")
     moves = {round(move.at_h * HOUR, 3): move for move in schedule.moves}
     shut_again = {opened: round(opened + schedule.door.minutes * 60, 3) for opened in moves}
     starts = [round(start, 3) for start, _ in flows]
     marks = sorted({*moves, *shut_again.values(), *starts})
-    time = _times(schedule, step, marks, until_dry)
+    time = step_times(schedule, step, marks, until_dry)
     middle, count = (time[1:] + time[:-1]) / 2, len(time) - 1
-    controls, outside = _settings(schedule, equipment, first, middle)
+    controls, outside = settings_at(schedule, equipment, first, middle)
     controls[:, stepping.STEP], controls[:, stepping.MAY_STOP] = np.diff(time), until_dry
     is_shut, flow = np.ones(count, dtype=bool), np.searchsorted(starts, middle) - 1
     for opened, shut in shut_again.items():
@@ -218,10 +123,8 @@ def run_batch(
     sources, readings = np.zeros((count, 2, ports)), np.empty((count, 2, ports + 1))
     products[0] = places["moisture"], places["temperature"]
     places, means = places.copy(), _preheated(first, equipment, controls[0], outside[0])
-    first_means, guess = (
-        means.copy(),
-        stepping.first_guess(means[HEAT], means[VAPOUR], first.heater_port),
-    )
+    first_means = means.copy()
+    guess = stepping.first_guess(means[HEAT], means[VAPOUR], first.heater_port)
     inverse = np.eye(len(guess))
 
     for begin, end in pairwise(np.unique([*np.searchsorted(time, marks).clip(max=count), count])):
@@ -233,11 +136,8 @@ def run_batch(
         if not is_shut[begin]:  # drying pauses while the door is open
             log[:], readings[span] = products[begin], readings[begin - 1]
             continue
-        drives = np.einsum(
-            "msp,tmp->tms",
-            network.response[:, :, zones:],
-            (outside[span] * network.exchange)[:, :, zones:],
-        )
+        inflows = (outside[span] * network.exchange)[:, :, zones:]
+        drives = np.einsum("msp,tmp->tms", network.influence[:, :, zones:], inflows)
         done = stepping.march(
             _system(network, equipment), places, tables, controls[span], drives.copy(),
             means, guess, inverse, log, sources[span], readings[span],
@@ -246,14 +146,10 @@ def run_batch(
         if done < 0 and is_steam and until_dry:
             done = -done - 1  # it does not get dry that way, which is all that was asked
         if done < 0:
-            raise Unbalanced(
-                f"The air and the load found no balance at {time[begin - done - 1] / HOUR:.3g} h. "
-                + (
-                    "The air is mostly steam, which is outside the model: vent it more."
-                    if is_steam
-                    else f"Try a time_step_s below {step:g}."
-                )
-            )
+            steam = "The air is mostly steam, which is outside the model: vent it more."
+            advice = steam if is_steam else f"Try a time_step_s below {step:g}."
+            hours = time[begin - done - 1] / HOUR
+            raise Unbalanced(f"The air and the load found no balance at {hours:.3g} h. {advice}")
         log[:] = log[:, :, lies_at]
         if begin + done < end or (until_dry and np.all(places["moisture"] <= places["target"])):
             count = begin + done
@@ -268,20 +164,17 @@ def run_batch(
 def _preheated(network: Network, equipment: Equipment, control: Array, outside: Array) -> Array:
     """The mean temperature and humidity ratio of the empty dryer, steady at its first setting."""
     system, sensor = _system(network, equipment), network.heater_port
-    # A trace of the room's air settles what a closed chamber would leave open.
-    trace, room = (
-        system.capacity * 1e-7,
-        np.array([equipment.room_temperature, equipment.room_ratio]),
-    )
-    drive = np.einsum("msp,mp->ms", network.response, outside * network.exchange)
+    # A trace of the room's air fixes what a closed chamber would leave open.
+    trace = system.capacity * 1e-7
+    room = np.array([equipment.room_temperature, equipment.room_ratio])
+    drive = np.einsum("msp,mp->ms", network.influence, outside * network.exchange)
     means = (drive[:, -1] + trace * room) / (system.leak[:, -1] + trace)
-    per_watt = network.response[HEAT, -1, sensor] / (system.leak[HEAT, -1] + trace[HEAT])
+    per_watt = network.influence[HEAT, -1, sensor] / (system.leak[HEAT, -1] + trace[HEAT])
     power = equipment.heater_w
     if equipment.has_thermostat:
         follows = 1 - system.leak[HEAT, sensor]
         shortfall = control[stepping.SETPOINT] - drive[HEAT, sensor] - follows * means[HEAT]
-        power = np.clip(
-            shortfall / (network.response[HEAT, sensor, sensor] + follows * per_watt), 0, power
-        )
+        felt = network.influence[HEAT, sensor, sensor] + follows * per_watt
+        power = np.clip(shortfall / felt, 0, power)
     means[HEAT] += power * per_watt
     return means

@@ -7,8 +7,9 @@ from typing import Any
 
 from drysim.batch import Dryer, Load, Schedule
 from drysim.batch.calibration.constants import Calibration
+from drysim.batch.calibration.effects import with_walls_scaled
 from drysim.batch.file import FORMAT_VERSION, BatchTables
-from drysim.batch.results.summary import until_dry
+from drysim.batch.results.balances import until_dry
 from drysim.batch.scenario import Options
 from drysim.cfd.results.run import Run
 from drysim.chamber import Geometry
@@ -95,12 +96,9 @@ class Recipe:
         return bool(self.calibration and self.calibration.wall_loss_w_k)
 
     def _dryer(self, run: Run) -> Dryer:
-        dryer, calibration = Dryer.open(run), self.calibration
-        if calibration and calibration.wall_loss_w_k and self.baseline_wall_loss:
-            growth = dryer.network.wall_loss / self.baseline_wall_loss
-            walls = calibration.wall_loss_w_k.times(growth) if growth else None
-            calibration = calibration.model_copy(update={"wall_loss_w_k": walls, "correlation": ()})
-        return dryer.calibrated(calibration)
+        dryer = Dryer.open(run)
+        walls = self.baseline_wall_loss or 0, dryer.network.wall_loss
+        return dryer.calibrated(with_walls_scaled(self.calibration, *walls))
 
     def dried_in(self, run: Run) -> dict[str, Any]:
         """The batch's figures and remarks. It runs until all is dry."""

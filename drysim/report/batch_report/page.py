@@ -4,55 +4,50 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from drysim.batch import Batch
+from drysim.checks import check_type
 from drysim.io.netcdf import write_netcdf
 from drysim.io.output import output_folder, write_json
 from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.units import HOUR
 from drysim.plan import Plan
-from drysim.plan.goals import Score
 from drysim.report.batch_report import text
 from drysim.report.kit.page import new_figure, plain, write_page
 
 KIND = "batch"
-_MAP_MOMENTS = (0.1, 0.25, 0.4, 0.55, 0.75, 1.0)
+_MAP_SHARES = (0.1, 0.25, 0.4, 0.55, 0.75, 1.0)
 _MOST_IN_LEGEND = 16
 
 
-def _tray_means(data: xr.Dataset, name: str) -> xr.DataArray:
-    return data[name].weighted(data["mass"]).mean("zone").dropna("tray")
-
-
 def curves_figure(batch: Batch) -> Figure:
-    data, hours = batch.data, batch.data.time.values / 3600
+    """Plot each tray's mean moisture, product temperature and air humidity, and the power.
+
+    Parameters
+    ----------
+    batch : Batch
+        From `Dryer.simulate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Four panels over time. Save it with its `savefig`.
+    """
+    check_type("batch", batch, Batch)
+    data, hours = batch.data, batch.data.time.values / HOUR
     figure = new_figure(11, 6.6)
     (moisture, warmth), (humidity, power) = figure.subplots(2, 2, sharex=True)
     colours = colormaps["turbo"](np.linspace(0.05, 0.95, data.sizes["tray"]))
-    panels = (
-        (moisture, "Moisture, wet basis (%)", 100 * _tray_means(data, "moisture_wb")),
-        (
-            warmth,
-            "Product temperature (°C)",
-            _tray_means(data, "product_temperature") - ZERO_CELSIUS,
-        ),
-        (
-            humidity,
-            "Relative humidity of the air (%)",
-            100 * _tray_means(data, "relative_humidity"),
-        ),
-    )
-    for axes, label, values in panels:
-        for tray, curve in zip(values.tray.values[::-1], values.values.T[::-1], strict=True):
-            axes.plot(
-                hours,
-                curve,
-                color=colours[tray - 1],
-                linewidth=1.2,
-                label=f"Tray {tray}",
-            )
+    for axes, label, values in (
+        (moisture, "Moisture, wet basis (%)", 100 * data["moisture_wb"]),
+        (warmth, "Product temperature (°C)", data["product_temperature"] - ZERO_CELSIUS),
+        (humidity, "Relative humidity of the air (%)", 100 * data["relative_humidity"]),
+    ):
+        means = values.weighted(data["mass"]).mean("zone").dropna("tray")
+        for tray, curve in zip(means.tray.values[::-1], means.values.T[::-1], strict=True):
+            axes.plot(hours, curve, color=colours[tray - 1], linewidth=1.2, label=f"Tray {tray}")
         axes.set_ylabel(label)
     keys = moisture.get_legend_handles_labels()
     every = slice(None, None, 1 + len(keys[0]) // _MOST_IN_LEGEND)
@@ -78,23 +73,19 @@ def maps_figure(batch: Batch) -> Figure:
     data, (along_x, along_z) = batch.data, batch.scenario.dryer.zone_grid
     trays = data.sizes["tray"]
     figure = new_figure(11, float(np.clip(1.2 + 0.5 * trays, 3, 12)))
-    columns = figure.subplots(1, len(_MAP_MOMENTS), sharey=True)
+    columns = figure.subplots(1, len(_MAP_SHARES), sharey=True)
     wet = 100 * data["moisture_wb"]
     across = np.linspace(0, 1, along_x + 1)
     up = (np.arange(1, trays + 1)[:, None] + np.linspace(-0.42, 0.42, along_z + 1)).ravel()
-    for axes, share in zip(columns, _MAP_MOMENTS, strict=True):
+    for axes, share in zip(columns, _MAP_SHARES, strict=True):
         now = wet.sel(time=share * data.time.values[-1], method="nearest")
         # One mesh for the stack: each tray's rows from front to back, then a gap.
         rows = np.full((trays, along_z + 1, along_x), np.nan)
         rows[:, :-1] = now.values.reshape(trays, along_z, along_x)[:, ::-1]
         cells = rows.reshape(-1, along_x)[:-1]
         image = axes.pcolormesh(across, up, cells, cmap="YlGnBu", vmin=0, vmax=float(wet.max()))
-        axes.set(
-            title=f"{float(now.time) / 3600:.1f} h",
-            xticks=[],
-            ylim=(0.4, trays + 0.6),
-            facecolor="#e6eaee",
-        )
+        title = f"{float(now.time) / HOUR:.1f} h"
+        axes.set(title=title, xticks=[], ylim=(0.4, trays + 0.6), facecolor="#e6eaee")
     columns[0].set(ylabel="Tray", yticks=range(1, trays + 1, 1 + trays // 30))
     figure.colorbar(image, ax=columns, label="Moisture, wet basis (%)", aspect=30)
     return figure
@@ -105,7 +96,7 @@ def scenarios_figure(batches: dict[str, Batch]) -> Figure:
     axes = figure.subplots()
     lines = []
     for batch in batches.values():
-        wet, hours = 100 * batch.data["moisture_wb"], batch.data.time / 3600
+        wet, hours = 100 * batch.data["moisture_wb"], batch.data.time / HOUR
         lines += axes.plot(hours, wet.max(["tray", "zone"]))
         axes.fill_between(hours, wet.min(["tray", "zone"]), wet.max(["tray", "zone"]), alpha=0.12)
     axes.set(xlabel="Time (h)", ylabel="Moisture, wet basis (%)")
@@ -116,21 +107,15 @@ def scenarios_figure(batches: dict[str, Batch]) -> Figure:
 def trade_off_figure(plan: Plan) -> Figure:
     figure = new_figure(11, 4)
     dry = [score for score in plan.candidates if np.isfinite(score.time)]
-    quantities = (
-        ("energy", "Energy (kWh)", 1),
-        ("evenness", "Unevenness (points of moisture)", 100),
-    )
-    for axes, (name, label, scale) in zip(figure.subplots(1, 2), quantities, strict=True):
-
-        def place(score: Score, name: str = name, scale: float = scale) -> tuple[float, float]:
-            return score.time, scale * getattr(score, name)
-
-        points = np.array(sorted(map(place, dry))).reshape(-1, 2)
+    panels = {"energy": ("Energy (kWh)", 1), "evenness": ("Unevenness (points of moisture)", 100)}
+    for axes, (name, (label, scale)) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        points = np.reshape(sorted((s.time, scale * getattr(s, name)) for s in dry), (-1, 2))
         axes.scatter(*points.T, s=5, color="#c3cad1", label="tried")
         front = points[points[:, 1] <= np.minimum.accumulate(points[:, 1])]
         axes.step(*front.T, where="post", color="#30363d", linewidth=1, label="best trade-off")
         for (title, score), marker in zip(plan.scores.items(), "*sxd", strict=True):
-            axes.plot(*place(score), marker, markersize=14 if marker == "*" else 7, label=title)
+            at = score.time, scale * getattr(score, name)
+            axes.plot(*at, marker, markersize=14 if marker == "*" else 7, label=title)
         axes.set(xlabel="Time to target (h)", ylabel=label)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
@@ -150,9 +135,8 @@ def write_batch(
         table = batch.data.drop_vars("product").to_dataframe(["time", "tray", "zone"])
         units = {name: batch.data[name].attrs.get("units", "1") for name in ("time", *table)}
         names = {name: name if unit == "1" else f"{name} ({unit})" for name, unit in units.items()}
-        table.reset_index().rename(columns=names).to_csv(
-            draft / "batch.csv", index=False, float_format="%.6g"
-        )
+        table = table.reset_index().rename(columns=names)
+        table.to_csv(draft / "batch.csv", index=False, float_format="%.6g")
         write_json(draft / "summary.json", summary)
         write_page(
             draft / "report.html",

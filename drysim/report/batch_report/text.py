@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drysim.report.kit.text import Rows, Table, shown
+from drysim.report.kit.text import Rows, Table, shown, tabulate
 
 
 def _hours(value: float | None) -> str:
@@ -16,11 +16,8 @@ def _span(interval: list[float | None] | None) -> str:
 def batch_figures(summary: dict[str, Any]) -> list[str]:
     final, lines = summary["final_moisture_wb"], [summary["why_not"]] if summary["why_not"] else []
     if summary["time_to_target_h"] is not None:
-        interval = (
-            f" ({summary['interval_level']:.0%} interval {_span(summary['interval_h'])} h)"
-            if summary["interval_h"]
-            else ""
-        )
+        level, span = summary["interval_level"], _span(summary["interval_h"])
+        interval = f" ({level:.0%} interval {span} h)" if span else ""
         lines.append(
             f"Time to target: {summary['time_to_target_h']:.1f} h{interval}. Tray "
             f"{summary['slowest_tray']} is the slowest."
@@ -28,68 +25,57 @@ def batch_figures(summary: dict[str, Any]) -> list[str]:
     targets = ", ".join(f"{name} {wet:.1%}" for name, wet in summary["targets"].items())
     if calibrated := summary.get("calibrated"):
         lines.append(f"Calibrated: {', '.join(f'{n} {v:.3g}' for n, v in calibrated.items())}.")
-    return [
-        *lines,
+    lines += [
         f"Target moisture, wet basis: {targets}.",
         f"After {summary['hours']:.3g} h the zones hold {final['min']:.1%} to {final['max']:.1%} "
-        f"(mean {final['mean']:.1%}, deviation {final['std']:.1%}).",
-        f"Water removed: {summary['water_removed_kg']:.3g} kg, of which "
-        f"{summary['over_dried_kg']:.2g} "
-        f"kg past the target. The product reached {summary['max_product_temperature_c']:.1f} C.",
-        f"Energy in {summary['hours']:.3g} h: {summary['energy_kwh']:.3g} kWh, or "
-        f"{shown(summary['kwh_per_kg_water'], '.3g')} kWh "
-        f"per kg of water; cost {summary['cost']:.2f}.",
+        f"(mean {final['mean']:.1%}, standard deviation {final['std']:.1%}).",
+        "Water removed: {water_removed_kg:.3g} kg, of which {over_dried_kg:.2g} kg past the "
+        "target. The product reached {max_product_temperature_c:.1f} C.".format_map(summary),
+        "Energy in {hours:.3g} h: {energy_kwh:.3g} kWh; cost {cost:.2f}.".format_map(summary),
     ]
+    if sec := summary["kwh_per_kg_water"]:
+        lines.append(
+            f"Specific energy consumption (SEC): {sec:.3g} kWh per kg of water. Specific moisture "
+            f"extraction rate (SMER): {1 / sec:.3g} kg per kWh."
+        )
+    return lines
 
 
 def batch_table(rows: Rows) -> Table:
-    header = [
-        "Tray",
-        "Product",
-        "Mass\n(kg)",
-        "Dry after\n(h)",
-        "Interval\n(h)",
-        "Final\nmoisture",
-        "Highest\nactivity",
-    ]
-    return header, [
-        [
-            str(row["tray"]),
-            ", ".join(row["products"]),
-            f"{row['mass_kg']:.3g}",
-            _hours(row["time_to_target_h"]),
-            _span(row["interval_h"]),
-            f"{row['final_moisture_wb']:.1%}",
-            f"{row['final_water_activity']:.2f}",
-        ]
-        for row in reversed(rows)
-    ]
+    columns = {
+        "Tray": "{tray}",
+        "Product": "{names}",
+        "Mass\n(kg)": "{mass_kg:.3g}",
+        "Dry after\n(h)": "{hours}",
+        "Interval\n(h)": "{span}",
+        "Final\nmoisture": "{final_moisture_wb:.1%}",
+        "Highest\nactivity": "{final_water_activity:.2f}",
+    }
+
+    def worded(row: dict[str, Any]) -> dict[str, Any]:
+        hours, span = _hours(row["time_to_target_h"]), _span(row["interval_h"])
+        return row | {"names": ", ".join(row["products"]), "hours": hours, "span": span}
+
+    return tabulate(map(worded, reversed(rows)), columns)
 
 
 def comparison_table(rows: Rows) -> Table:
-    header = [
-        "",
-        "Time\n(h)",
-        "Gain",
-        "Uneven\n(points)",
-        "Gain",
-        "Energy\n(kWh)",
-        "Gain",
-        "Hottest\n(C)",
-    ]
-    return header, [
-        [
-            row["scenario"],
-            _hours(row["time_to_target_h"]),
-            shown(row["time_gain"], "+z.0%"),
-            shown(row["unevenness_wb"] and 100 * row["unevenness_wb"], ".1f"),
-            shown(row["evenness_gain"], "+z.0%"),
-            shown(row["energy_to_target_kwh"], ".3g"),
-            shown(row["energy_gain"], "+z.0%"),
-            f"{row['max_product_temperature_c']:.1f}",
-        ]
-        for row in rows
-    ]
+    columns = {
+        "": "{scenario}",
+        "Time\n(h)": "{hours}",
+        "Time\ngain": "{time_gain:+z.0%}",
+        "Uneven\n(points)": "{points:.1f}",
+        "Evenness\ngain": "{evenness_gain:+z.0%}",
+        "Energy\n(kWh)": "{energy_to_target_kwh:.3g}",
+        "Energy\ngain": "{energy_gain:+z.0%}",
+        "Hottest\n(C)": "{max_product_temperature_c:.1f}",
+    }
+
+    def worded(row: dict[str, Any]) -> dict[str, Any]:
+        points = row["unevenness_wb"] and 100 * row["unevenness_wb"]
+        return row | {"hours": _hours(row["time_to_target_h"]), "points": points}
+
+    return tabulate(map(worded, rows), columns)
 
 
 def plan_gains(summary: dict[str, Any]) -> list[str]:
@@ -101,10 +87,7 @@ def plan_gains(summary: dict[str, Any]) -> list[str]:
     ]
     lines = [f"The plan cuts {word} by {', '.join(gains)}."]
     if interval := summary["time_gain_interval"]:
-        lines.append(
-            "Its gain in time over the baseline has a 90% interval of {:+z.0%} to {:+z.0%}.".format(
-                *interval
-            )
-        )
+        span = "{:+z.0%} to {:+z.0%}".format(*interval)
+        lines.append(f"Its gain in time over the baseline has a 90% interval of {span}.")
     how = "Every choice was tried" if summary["exhaustive"] else "A local search was used"
     return [*lines, f"{how}: {summary['batches_tried']:,} batches."]

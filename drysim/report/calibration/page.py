@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 
 from drysim.batch.calibration.constants import FILE_NAME
 from drysim.batch.calibration.fit import CalibrationFit
-from drysim.batch.schedule import HOUR
 from drysim.io.output import output_folder, write_json
 from drysim.measurements.quantities import ENERGY, HEATER_ENERGY
+from drysim.physics.units import HOUR
 from drysim.report.calibration import text
-from drysim.report.kit.page import new_figure, plain, write_page
+from drysim.report.kit.page import legend_above, new_figure, plain, write_page
 
 KIND = "calibration"
 _MOST_PANELS = 24
@@ -27,7 +27,7 @@ def fit_figure(fit: CalibrationFit) -> Figure:
     for axes in grid[len(signals) :]:
         axes.set_visible(False)
     for axes, signal in zip(grid, signals, strict=False):
-        (unit, scale, zero), series, values = fit.shown(signal), signal.series, signal.values
+        (unit, scale, zero), series, values = signal.shown, signal.series, signal.values
         if series.quantity in (ENERGY, HEATER_ENERGY):
             values = values - values[0] + signal.read(fit.after)[0]
         axes.plot(signal.time / HOUR, (values - zero) * scale, "k.", label="measured", zorder=3)
@@ -38,7 +38,7 @@ def fit_figure(fit: CalibrationFit) -> Figure:
         label = series.quantity.capitalize() + f" ({unit.replace('C', '°C')})" * bool(unit)
         axes.set(xlabel="Time (h)", ylabel=label)
         axes.ticklabel_format(axis="y", useOffset=False)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure, grid[0])
     return figure
 
 
@@ -46,10 +46,5 @@ def write_calibration(folder: Path, fit: CalibrationFit) -> None:
     with output_folder(folder, KIND) as draft:
         fit.save(draft / FILE_NAME)
         write_json(draft / "summary.json", fit.summary)
-        write_page(
-            draft / "report.html",
-            "calibration/page.html",
-            summary=fit.summary,
-            text=text,
-            plot=fit_figure(fit),
-        )
+        content = {"summary": fit.summary, "text": text, "plot": fit_figure(fit)}
+        write_page(draft / "report.html", "calibration/page.html", **content)

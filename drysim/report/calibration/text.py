@@ -19,7 +19,7 @@ def constant_table(rows: Rows) -> Table:
 
 
 def series_table(rows: Rows) -> Table:
-    return ["Series", "Measures", "Place", "Misfit\nbefore", "Misfit\nafter"], [
+    return ["Series", "Measures", "Place", "Residual\nbefore", "Residual\nafter"], [
         [
             row["name"],
             row["quantity"],

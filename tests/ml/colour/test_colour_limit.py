@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drysim import Dryer, InputError, Load, Schedule, ml
-from drysim.batch.results.summary import until_dry
+from drysim.batch.results.balances import until_dry
 from drysim.ml.colour.limit import colour_limit
 from drysim.plan import optimise
 
