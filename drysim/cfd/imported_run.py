@@ -23,6 +23,7 @@ from drysim.cfd.run_files import store_run
 from drysim.chamber import Geometry
 from drysim.chamber.file import CaseLike, source_files
 from drysim.chamber.grid import check_level
+from drysim.checks import check_number, check_numbers, check_path, check_type, checks_keywords
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder
 from drysim.io.tables import QUANTITIES
@@ -39,6 +40,7 @@ _ON_A_PLANE = 0.015
 PathOrName = str | PathLike[str]
 
 
+@checks_keywords
 def import_results(
     source: PathOrName | Sequence[PathOrName],
     chamber: CaseLike,
@@ -108,19 +110,20 @@ def import_results(
     >>> run = import_results("air.csv", "qhx1800", "runs/fluent", axes="x,z,-y")  # doctest: +SKIP
     >>> run.tray_table  # doctest: +SKIP
     """
-    from drysim.report.cfd.run_page import write_run_report
-
     geometry = Geometry(chambers.load(chamber))
     datasets.tray_axes(geometry)
-    if mesh:
-        check_level(mesh)
-    if len(origin_mm) != 3 or not np.isfinite(origin_mm).all():
+    mesh = check_level(mesh) if mesh else None
+    check_type("axes", axes, str)
+    if (origin := check_numbers("--origin-mm", origin_mm)).shape != (3,):
         raise InputError("--origin-mm takes three numbers: x, y and z.")
-    frame = Frame(
-        length_unit, temperature_unit, speed_unit, axes, tuple(np.divide(origin_mm, 1000))
-    )
-    paths = [Path(path).expanduser() for path in as_list(source)]
-    folder = check_folder(out, KIND, [*paths, *source_files(chamber)])
+    if temperature_c is not None:
+        limits = QUANTITIES["temperature"]
+        low, high = limits.low - ZERO_CELSIUS, limits.high - ZERO_CELSIUS
+        temperature_c = check_number("--temperature-c", temperature_c, low, high, "C")
+    frame = Frame(length_unit, temperature_unit, speed_unit, axes, tuple(origin / 1000))
+    if not (paths := [check_path("source", path) for path in as_list(source)]):
+        raise InputError("Name a case, a mesh file or a table to import.")
+    folder = check_folder(check_path("out", out), KIND, [*paths, *source_files(chamber)])
 
     progress(Step("Reading"))
     read = [each for path in paths for each in _read(path, Names(temperature, velocity), encoding)]
@@ -134,12 +137,14 @@ def import_results(
             "exported, --fill gives it the air of the nearest point."
         )
 
+    from drysim.report.cfd.run_page import write_run_report
+
     progress(Step("Finding regions, and writing the report"))
     trays, regions = datasets.trays_with_regions(resampled.fields, geometry)
     stored = {FIELDS: resampled.fields, TRAYS: trays}
     notes = [note for points in placed for note in points.notes]
-    origin = ", ".join(f"{value:g}" for value in origin_mm)
-    notes.append(f"Its axes {axes} run right, up and to the front, from ({origin}) mm.")
+    start = ", ".join(f"{value:g}" for value in origin)
+    notes.append(f"Its axes {axes} run right, up and to the front, from ({start}) mm.")
     if temperature_c is not None:
         notes.append(f"The air is assumed to be at {temperature_c:g} C everywhere.")
     facts: dict[str, Any] = air_figures(geometry, resampled.fields, trays) | {
@@ -190,12 +195,6 @@ def _gathered(
                 else f"{points.source} has temperatures of its own. Leave out --temperature-c."
             )
         values[:, 0] = points.temperature if temperature_c is None else temperature_c + ZERO_CELSIUS
-        if (
-            not QUANTITIES["temperature"].low
-            <= np.nanmean(values[:, 0])
-            <= QUANTITIES["temperature"].high
-        ):
-            raise InputError(f"--temperature-c {temperature_c:g} is no dryer's air.")
         if points.speed is not None:
             values[:, 1] = points.speed
         if points.velocity is not None:

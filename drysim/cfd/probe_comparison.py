@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array
-from drysim.cfd.results.run import Run
+from drysim.cfd.results.run import Run, RunLike, as_run
 from drysim.chamber.zones import zone_at, zone_count
+from drysim.checks import check_number, check_path
 from drysim.errors import InputError
 from drysim.io.output import check_folder, output_folder, write_json
 from drysim.io.stored_json import known
@@ -32,7 +33,7 @@ _OFFSETS = NEARBY * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
 
 @dataclass(frozen=True)
 class Comparison:
-    """Measurements beside a run, as `compare` returns them. Differences are simulated less measured.
+    """Measurements beside a run, from `compare`. Differences are simulated less measured.
 
     Attributes
     ----------
@@ -48,12 +49,12 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each place and quantity, with its `unit`. `deviation` is a standard deviation."""
+        """A row for each place and quantity. Its `deviation` is the readings' standard deviation."""
         return pd.DataFrame(self.summary["readings"])
 
 
 def compare(
-    run: Run | str | PathLike[str],
+    run: RunLike,
     measurements: Files,
     out: str | PathLike[str] | None = None,
     *,
@@ -71,7 +72,7 @@ def compare(
     ----------
     run : Run, str or path
         A run, or its folder.
-    measurements : str, path or sequence of them
+    measurements : str, path, DataFrame, TableSource or sequence of them
         Tables of readings or logs, with units in their headers, and any table of places.
     out : str or path, optional
         A folder for a plot and a report. By default nothing is written.
@@ -91,10 +92,11 @@ def compare(
     --------
     >>> compare("runs/qhx1800", "probes.csv").summary["errors"]  # doctest: +SKIP
     """
-    run = run if isinstance(run, Run) else Run(run)
-    measurements = as_list(measurements)
-    files = paths_of(measurements)
-    folder = None if out is None else check_folder(out, KIND, files)
+    run, measurements = as_run(run), as_list(measurements)
+    from_min = None if from_min is None else check_number("from_min", from_min)
+    to_min = None if to_min is None else check_number("to_min", to_min)
+    inputs = paths_of(measurements)
+    folder = None if out is None else check_folder(check_path("out", out), KIND, inputs)
     read = read_measurements(
         measurements, run.geometry, temperature_unit=temperature_unit, encoding=encoding
     )

@@ -120,7 +120,7 @@ def run(
 
 
 def check_ranks(ranks: int) -> int:
-    return check_integer("ranks, one for each core used,", ranks, 1, os.cpu_count() or 1)
+    return check_integer("ranks", ranks, 1, os.cpu_count() or 1)
 
 
 def _fingerprint(mesh: Mesh) -> str:
