@@ -81,7 +81,7 @@ def main(data):
             f"potato without {celsius} C: m/m0 {mass:.4f}, surface {surface:.1f} K; D "
             f"{product.diffusivity_m2_s:.2g}, "
             f"fall {product.diffusivity_fall:.1f}, Ea {product.activation_energy_kj_mol:.0f}, "
-            "transfer factor "
+            "transfer_factor "
             f"{product.transfer_factor:.2f}"
         )
 
