@@ -7,8 +7,8 @@ from drysim.chamber import parts
 from drysim.chamber.mesh import Mesh
 from drysim.errors import InputError
 from drysim.physics import air
+from drysim.physics.units import HOUR
 
-SECONDS_PER_HOUR = 3600
 MAX_OPENING_SPEED = 50.0
 
 INNER_TRANSFER_COEFFICIENT = 8.0
@@ -119,7 +119,7 @@ def _openings(mesh: Mesh, room_temperature: float) -> dict[str, Opening]:
             continue
         area, temperature, flow = mesh.area(surface.name), room_temperature, None
         if part.forced:
-            flow = (part.speed_m_s or 0) * area + (part.flow_m3_h or 0) / SECONDS_PER_HOUR
+            flow = (part.speed_m_s or 0) * area + (part.flow_m3_h or 0) / HOUR
             flow = flow if isinstance(part, parts.Inlet) else -flow
         if isinstance(part, parts.Inlet) and part.temperature_c is not None:
             temperature = part.temperature_c + air.ZERO_CELSIUS

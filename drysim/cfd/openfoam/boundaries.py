@@ -8,8 +8,9 @@ import numpy as np
 from drysim.cfd.openfoam.files import field_value
 from drysim.cfd.openfoam.polymesh import Patch, PolyMesh
 from drysim.chamber import parts
-from drysim.chamber.conditions import INNER_TRANSFER_COEFFICIENT, SECONDS_PER_HOUR, Conditions
+from drysim.chamber.conditions import INNER_TRANSFER_COEFFICIENT, Conditions
 from drysim.physics import air
+from drysim.physics.units import HOUR
 
 Entries = dict[str, object]
 
@@ -131,7 +132,7 @@ def _fan(fan: parts.Part, conditions: Conditions) -> Entries:
     assert isinstance(fan, parts.Fan)
     if fan.pressure_pa is not None:
         return {"type": "fan", "jumpTable": f"constant {fan.pressure_pa / conditions.density!r}"}
-    flows, pressures = fan.curve(SECONDS_PER_HOUR, conditions.density)
+    flows, pressures = fan.curve(HOUR, conditions.density)
     rows = " ".join(f"({q!r} {p!r})" for q, p in zip(flows, pressures, strict=True))
     return {"type": "fan", "mode": "volumeFlowRate", "jumpTable": f"table ({rows})"}
 

@@ -8,11 +8,11 @@ import xarray as xr
 from drysim.cfd.results.datasets import sample_points
 from drysim.cfd.results.flow import Flow
 from drysim.cfd.results.sampling import Cells
-from drysim.chamber.conditions import SECONDS_PER_HOUR
 from drysim.chamber.geometry import Geometry
 from drysim.chamber.mesh import Mesh
 from drysim.io.stored_json import known
 from drysim.physics.air import ZERO_CELSIUS
+from drysim.physics.units import HOUR
 
 _STATISTICS: dict[str, Any] = {"mean": np.mean, "min": np.min, "max": np.max}
 _BOUSSINESQ_SPAN = 60.0
@@ -60,8 +60,8 @@ def flow_figures(mesh: Mesh, flow: Flow, fields: xr.Dataset, trays: xr.Dataset) 
     figures = {
         "mass_imbalance": flow.mass_imbalance(mesh),
         "energy_imbalance": flow.energy_imbalance,
-        "inflows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.inflows.items()},
-        "fan_flows_m3_h": {name: q * SECONDS_PER_HOUR for name, q in flow.fan_flows.items()},
+        "inflows_m3_h": {name: q * HOUR for name, q in flow.inflows.items()},
+        "fan_flows_m3_h": {name: q * HOUR for name, q in flow.fan_flows.items()},
         "heat_gains_w": flow.heat_gains,
         "heater": _heater(mesh.geometry, flow, fields),
     } | air_figures(mesh.geometry, fields, trays)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from drysim.chamber import Chamber
-from drysim.chamber.conditions import SECONDS_PER_HOUR
+from drysim.physics.units import HOUR
 
 
 @dataclass(frozen=True)
@@ -58,5 +58,5 @@ def fan_air_power(chamber: Chamber, flows_m3_h: dict[str, float]) -> float:
         flow, pressure = max(flows_m3_h[f"fans.{name}"], 0), fan.pressure_pa
         if pressure is None:
             pressure = float(np.interp(flow, *fan.curve()))
-        power += pressure * flow / SECONDS_PER_HOUR
+        power += pressure * flow / HOUR
     return power
