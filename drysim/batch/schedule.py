@@ -143,7 +143,7 @@ class Schedule(Table):
             Longer by `hours`.
         """
         given, last = keys_of(Stage, locals()), dict(self.stages[-1])
-        stage = {key: last[key] if value == "same" else value for key, value in given.items()}
+        stage = {key: last[key] if str(new) == "same" else new for key, new in given.items()}
         return self.changed(stages=[*self.stages, stage])
 
     @checks_keywords

@@ -117,7 +117,7 @@ class Space:
         return replace(given, kind=kind, mass=mass)
 
     def hours_at(self, share: float) -> float:
-        """A share of the baseline's time, at a moment that an operator can keep to."""
+        """A share of the baseline's time, at a time that an operator can keep to."""
         minutes = share * self.finish_h * 60
         unit = _ROUND_MINUTES if self.finish_h * 60 > DOOR_SLOTS * _ROUND_MINUTES else 1
         return max(round(minutes / unit), 1) * unit / 60

@@ -11,7 +11,7 @@ from drysim.batch.results.balances import Balances
 from drysim.batch.results.summary import finite
 from drysim.batch.schedule import AirCelsius
 from drysim.batch.solver.time_steps import PATIENCE_HOURS
-from drysim.checks import check_number
+from drysim.checks import check_choice, check_number
 from drysim.errors import InputError
 from drysim.io.toml import Table
 from drysim.kinetics.constants import Lower
@@ -132,9 +132,10 @@ class Goal(Table):
         bool
             By `decide`, or else by its default.
         """
+        name = check_choice("decision", decision, get_args(Decision))
         if self.decide is None:
-            return decision != "temperature" or self.max_product_temperature_c is not None
-        return decision in self.decide
+            return name != "temperature" or self.max_product_temperature_c is not None
+        return name in self.decide
 
 
 def under_limit(goal: Goal, quality: QualityLimit | None) -> Goal:

@@ -1,11 +1,8 @@
 """A cookie in a convection oven, as one lump under a growing crust. Every constant is assumed,
 but for the dough's mass and size, which are the published ones."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from drysim.arrays import Array
 from drysim.physics import air
 from drysim.physics.moisture import dry_basis
 from drysim.physics.transfer import SPEED_EXPONENT
@@ -34,16 +31,9 @@ HALF_ACTIVITY_DB = 0.12
 STEP_S = 0.5
 
 
-@dataclass(frozen=True)
-class Baked(Course):
-    core_temperature: Array
-    heat_in: Array
-    """Up to each time [J]."""
-
-
 def bake(
     temperature_c: float, fan_rpm: float, seconds: float, offsets: AirOffsets, draws: Draws
-) -> Baked:
+) -> Course:
     """Heat passes the boundary layer and the crust, which thickens with the water lost. Vapour
     leaves in step with its pressure. Dough is portioned by mass, so a thick piece is narrow."""
     oven = temperature_c + air.ZERO_CELSIUS + offsets.temperature_offset_k
@@ -57,16 +47,15 @@ def bake(
     permeance = PERMEANCE * diffusivity / draws.thickness_factor
 
     time = np.linspace(0, seconds, round(seconds / STEP_S) + 1)
-    log = np.empty((6, len(time), len(wet)))
-    moisture, core = initial, np.full_like(wet, DOUGH_TEMPERATURE)
-    spread, heat_in = np.zeros_like(wet), np.zeros_like(wet)
+    log = np.empty((4, len(time), len(wet)))
+    moisture, core, spread = initial, np.full_like(wet, DOUGH_TEMPERATURE), np.zeros_like(wet)
     for index in range(len(time)):
         radius = first_radius * (1 + SPREAD * draws.shrinkage_factor * spread)
         area = 2 * np.pi * radius * (radius + thickness)
         crust = thickness / 2 * (1 - moisture / initial)
         flux = (oven - core) / (1 / coefficient + crust / CRUST_CONDUCTIVITY)
         activity = moisture / (moisture + HALF_ACTIVITY_DB)
-        log[:, index] = moisture, oven - flux / coefficient, activity, radius, core, heat_in
+        log[:, index] = moisture, oven - flux / coefficient, activity, radius
 
         pressure = np.maximum(activity * air.saturation_pressure(core) - OVEN_VAPOUR_PA, 0)
         evaporation = permeance * area * pressure * moisture / initial
@@ -75,6 +64,5 @@ def bake(
         spread = spread + STEP_S * softness * (1 - spread) / SPREAD_TIME_S
         core = core + STEP_S * (flux * area - evaporation * air.latent_heat(core)) / capacity
         moisture = moisture - STEP_S * evaporation / dry_mass
-        heat_in = heat_in + STEP_S * flux * area
-    moisture, surface, activity, radius, core, heat_in = log
-    return Baked(time, moisture, surface, activity, radius, dry_mass, core, heat_in)
+    moisture, surface, activity, radius = log
+    return Course(time, moisture, surface, activity, radius, dry_mass)

@@ -1,7 +1,7 @@
 """Writing a simulated lab as an experiment folder."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +15,7 @@ from drysim.arrays import Array
 from drysim.cfd.results import run as run_folder
 from drysim.cfd.results.run import Run
 from drysim.chamber.file import FILE_NAME
-from drysim.checks import checks_keywords
+from drysim.checks import check_type, checks_keywords
 from drysim.errors import InputError
 from drysim.io.output import output_folder
 from drysim.io.toml import Table, keys_of, validate
@@ -118,9 +118,10 @@ def write_lab(
     ['batches.csv', 'hidden.csv', 'pieces.csv', 'truth.csv', 'weighings.csv']
     """
     chosen = checked_options(kind, keys_of(LabOptions, locals()))
+    check_type("out", out, str | PathLike)
     food = food_named(kind)
     interval = chosen.interval_s or food.photo_interval_s
-    given = [runs] if isinstance(runs, Run | str | PathLike) else runs
+    given = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
     design = Design(food, [r if isinstance(r, Run) else Run(r) for r in given], chosen.seed)
     plan = design.plan(chosen.conditions, chosen.batches, chosen.fresh)
     folder = Path(out).expanduser()

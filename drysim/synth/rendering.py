@@ -46,12 +46,6 @@ class Piece:
     raggedness: float = 0.1
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        check_numbers("x and y", (self.x, self.y))
-        check_number("radius", self.radius, 0, unit="px", above=True)
-        check_numbers("wrinkles and raggedness", (self.wrinkles, self.raggedness), 0, 1)
-        _check_colour("lab", self.lab)
-
 
 @dataclass(frozen=True)
 class Shot:
@@ -113,7 +107,7 @@ class Scene:
         check_numbers("shadow and vignetting", (self.shadow, self.vignetting), 0, 1)
         check_number("noise", self.noise, 0)
         check_type("grey_patch", self.grey_patch, Box | None)
-        _check_colour("tray_lab", self.tray_lab)
+        _check_colours("tray_lab", [self.tray_lab])
 
     def render(
         self,
@@ -147,6 +141,7 @@ class Scene:
         Shot
             The photo and its masks.
         """
+        _check_pieces(pieces)
         if check_numbers("light", light, 0).shape not in ((), (3,)):
             raise InputError("light must be one factor, or three: for red, green and blue.")
         size = self.width, self.height
@@ -210,8 +205,20 @@ class Scene:
         return box, colour, cover, cv2.GaussianBlur(shade, (0, 0), 0.06 * piece.radius + 0.5)
 
 
-def _check_colour(name: str, lab: Sequence[float]) -> None:
-    if check_numbers(name, lab, -150, 150).shape != (3,):
+def _check_pieces(pieces: Sequence[Piece | None]) -> None:
+    """All in one go, which costs far less than a check of each."""
+    if not (isinstance(pieces, Sequence) and all(isinstance(p, Piece | None) for p in pieces)):
+        raise InputError("pieces must be a list, each entry a Piece or None.")
+    if present := [piece for piece in pieces if piece]:
+        check_numbers("x and y", [(p.x, p.y) for p in present])
+        check_numbers("radius", [p.radius for p in present], 0, unit="px", above=True)
+        shares = [(p.wrinkles, p.raggedness) for p in present]
+        check_numbers("wrinkles and raggedness", shares, 0, 1)
+        _check_colours("lab", [p.lab for p in present])
+
+
+def _check_colours(name: str, colours: Sequence[Sequence[float]]) -> None:
+    if check_numbers(name, colours, -150, 150).shape[1:] != (3,):
         raise InputError(f"{name} must be three numbers: L*, a* and b*.")
 
 

@@ -1,6 +1,7 @@
 """A simulated time-lapse of peel on a tray, with the mishaps that a tracker must survive."""
 
 from collections.abc import Iterable, Iterator
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +115,7 @@ def write_timelapse(folder: str | Path, shots: Iterable[Shot], interval_s: int =
     Path
         The folder of photos, for `drysim.vision.measure`.
     """
+    check_type("folder", folder, str | PathLike)
     check_integer("interval_s", interval_s, 1)
     with output_folder(Path(folder), "simulated time-lapse") as draft:
         for name in ("photos", "masks"):

@@ -41,8 +41,9 @@ def test_a_seed_fixes_the_series():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: synth.Piece(10, 10, -5, (55, 20, 40)), "radius"),
-        (lambda: synth.Piece(10, 10, 5, (255, 128, 0)), "lab"),
+        (lambda: SCENE.render([synth.Piece(10, 10, -5, (55, 20, 40))]), "radius"),
+        (lambda: SCENE.render([synth.Piece(10, 10, 5, (255, 128, 0))]), "lab"),
+        (lambda: SCENE.render(synth.Piece(10, 10, 5, (55, 20, 40))), "must be a list"),
         (lambda: synth.Scene(shadow=45), "from 0 to 1"),
         (lambda: SCENE.render([synth.Piece(900, 10, 5, (55, 20, 40))]), "outside the frame"),
         (lambda: SCENE.render([], light=(1, 1)), "three"),

@@ -105,13 +105,22 @@ def test_each_slice_dries_as_the_diffusion_model_does_with_its_own_draws():
 @given(st.floats(170, 210), st.floats(500, 4000), st.integers(0, 100))
 def test_a_cookie_holds_or_evaporates_all_the_heat_that_it_takes(celsius, rpm, seed):
     random = np.random.default_rng(seed)
-    baked = baking.bake(celsius, rpm, 720, AirOffsets.draw(random, 3), Draws.draw(random, 3, 0.02))
-    core, water = baked.core_temperature, baked.moisture * baked.dry_mass
+    offsets, draws = AirOffsets.draw(random, 3), Draws.draw(random, 3, 0.02)
+    baked = baking.bake(celsius, rpm, 720, offsets, draws)
+    # The heat that enters, and the core behind the crust, by the formulas of the docs.
+    oven = celsius + 273.15 + offsets.temperature_offset_k
+    coefficient = 12 + 6.5 * (rpm / 1000 * offsets.speed_factor) ** 0.6
+    flux = coefficient * (oven - baked.surface_temperature)
+    thickness = 0.0065 * draws.thickness_factor
+    area = 2 * np.pi * baked.radius * (baked.radius + thickness)
+    heat_in = np.trapezoid(flux * area, baked.time, axis=0)
+    core = baked.surface_temperature - flux * thickness / 2 * (1 - baked.moisture_ratio) / 0.2
+    water = baked.moisture * baked.dry_mass
     capacity = baked.dry_mass * baking.DRY_SPECIFIC_HEAT + water * air.WATER_HEAT_CAPACITY
     vapour = air.latent_heat(core) + air.WATER_HEAT_CAPACITY * core
     gained = capacity[-1] * core[-1] - capacity[0] * core[0]
     carried_off = -np.trapezoid(vapour, water, axis=0)
-    assert gained + carried_off == pytest.approx(baked.heat_in[-1], rel=2e-3)
+    assert gained + carried_off == pytest.approx(heat_in, rel=2e-3)
     assert np.all(np.diff(water, axis=0) <= 0)
     assert np.all(water > 0)
     assert np.all(core <= baked.surface_temperature + 1e-9)
@@ -163,9 +172,8 @@ def test_a_reaction_is_first_order_and_arrhenius():
     course = Course(time, steady, 333.15 * steady, 0.6 * steady, steady, np.ones(1))
     assert reaction.extent(course, np.ones(1))[:, 0] == pytest.approx(1 - np.exp(-time / 300))
     other = replace(course, surface_temperature=343.15 * steady, activity=0.8 * steady)
-    multiplier = 1.6922 * np.exp(
-        -0.5
-    )  # 50 kJ/mol from 60 to 70 C, and one width off the best activity
+    # 50 kJ/mol from 60 to 70 C, and one width off the best activity
+    multiplier = 1.6922 * np.exp(-0.5)
     assert reaction.extent(other, np.ones(1))[:, 0] == pytest.approx(
         1 - np.exp(-multiplier * time / 300), abs=1e-4
     )

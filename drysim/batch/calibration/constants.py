@@ -160,6 +160,7 @@ class Calibration(Table):
         file : str or path
             It replaces only a calibration that drysim wrote.
         """
+        check_type("file", file, str | PathLike)
         with _FILE.writing(file) as draft:
             content = tomli_w.dumps(self.model_dump(exclude_none=True, exclude={"correlation"}))
             # On one line, which tomli-w would spread over one for each number.

@@ -25,7 +25,7 @@ PATTERN_ERROR = 0.25
 HUMIDITY_ERROR, METER_ERROR, LOAD_ERROR = 0.03, 0.02, 0.03
 _GIVEN_MOISTURE_ERROR = 0.005
 _DRIFT_SHARE = 1 / 6
-"""Of a batch, for which a misfit of the model's own tends to last."""
+"""Of a batch, for which the model's own discrepancy tends to last."""
 _LEAST_DRIFT = 3
 """In units of the least scatter: 0.1 K, or 1 % of a mass."""
 _STEPS = np.geomspace(1, 300, 13)

@@ -10,12 +10,13 @@ from drysim.arrays import Array
 from drysim.batch.air import HEAT, VAPOUR
 from drysim.batch.scenario import Scenario
 from drysim.batch.solver.time_loop import History, Unbalanced
+from drysim.checks import check_number
 from drysim.physics import air
 from drysim.physics.moisture import wet_basis
 from drysim.physics.units import HOUR, KWH
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Balances:
     """A finished simulation, with the mass and energy balances of each time step.
 
@@ -178,6 +179,7 @@ class Balances:
         float
             For all uses together [kWh].
         """
+        time = check_number("time", time, 0, unit="s")
         spent = np.append(0, sum(self.purchased.values())).cumsum()
         return float(np.interp(time, self.history.time, spent)) / KWH
 

@@ -15,7 +15,7 @@ from drysim.physics.units import HOUR
 
 _WARM_ENOUGH_K = 1.0
 _START_UP_S = 120
-"""The air oscillates for a moment as the load goes in, which says nothing of the heater."""
+"""The air oscillates briefly as the load goes in, which says nothing of the heater."""
 _MOSTLY_AIR = 0.3
 _NEAR_ENOUGH = {
     "temperature": ("air_temperature", 3),
