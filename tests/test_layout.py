@@ -30,7 +30,7 @@ def test_no_files_import_each_other_in_a_circle():
         for module, name in imports(file):
             imported = f"{module}.{name}" if f"{module}.{name}" in graph else module
             graph[importer] |= {imported} & graph.keys()
-    assert "drysim.errors" in graph["drysim.io.output"]
+    assert "drysim.errors" in graph["drysim.io.toml"]
     TopologicalSorter(graph).prepare()  # Raises with the circle.
 
 
