@@ -300,8 +300,11 @@ class Fit:
 
         def crossing(side: int) -> float:
             def curve(time: Any) -> Array:
-                reach = side and side * Z95 * np.sqrt(self._variance(time, -by_start))
-                return self.predict(time) + reach
+                variance = self._variance(time, -by_start)
+                if by_start and self.uncertainty.replicates:
+                    # A start's error cancels noise in the curve, but not the spread between runs.
+                    variance = np.maximum(variance, self._variance(time))
+                return self.predict(time) + (side and side * Z95 * np.sqrt(variance))
 
             values = curve(times)
             below = np.flatnonzero(values <= ratio)

@@ -11,7 +11,6 @@ from scipy.special import stdtr, stdtrit
 from drysim.arrays import Array, Index
 
 Z95 = 1.959963984540054
-Rows = Index
 
 ASSUMED_SPREAD = 0.08
 """Between runs, as the standard deviation of the logarithm of the rate constant."""
