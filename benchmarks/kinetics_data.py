@@ -57,7 +57,7 @@ def left_out():
         folds = kinetics.leave_conditions_out(curves)
         for label, errors in (
             ("drysim", [fold.rmse for fold in folds]),
-            ("Page-Arrhenius", [fold.page_rmse for fold in folds]),
+            ("Page alone", [fold.page_rmse for fold in folds]),
         ):
             shown = " ".join(f"{scale * error:.4f}" for error in errors)
             print(f"{name}, {label}: {shown}; mean {scale * np.mean(errors):.4f}")
