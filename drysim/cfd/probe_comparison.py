@@ -49,7 +49,7 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each place and quantity. Its `deviation` is the readings' standard deviation."""
+        """A row for each place and quantity. `deviation` is the readings' standard deviation."""
         return pd.DataFrame(self.summary["readings"])
 
 
