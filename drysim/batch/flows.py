@@ -17,7 +17,6 @@ from filelock import FileLock
 from drysim.arrays import Array
 from drysim.cfd.openfoam import installation
 from drysim.cfd.results.run import RESPONSE, RESPONSE_VERSION, Run
-from drysim.cfd.results.sampling import Cells, interpolate, lattice
 from drysim.cfd.run_files import describe_flow
 from drysim.chamber import Chamber, Geometry
 from drysim.chamber.conditions import Conditions
@@ -115,19 +114,9 @@ class SolvedFlow:
         heat, water = map(by_cell, (sources.heat, sources.vapour), sources.stored)
         humidities = sources.inlet_humidity, float(sources.mean[1])
         loading = Loading(heat, water if vapour else None, *humidities)
-        weights = Cells.of_fields(self.run.fields).weights(lattice(*mesh.centres))
         # From the empty chamber's flow, so that where two are possible the same one is found.
-        temperature = self.run.fields["temperature"].values
-        guesses = {
-            "U": self.run.fields["velocity"].values,
-            "T": temperature - np.nanmean(temperature) + sources.mean[0],
-        }
-        start = {
-            name: np.nan_to_num(interpolate(weights, values), nan=np.nanmean(values)).reshape(
-                mesh.air.shape + values.shape[3:]
-            )
-            for name, values in guesses.items()
-        }
+        empty = self.run.fields["temperature"]
+        start = self.run.fields.assign(temperature=empty - np.nanmean(empty) + sources.mean[0])
         return solve_loaded(mesh, folder, installation.ensure(progress), loading, start, progress)
 
     def _chamber_with(self, changes: dict[str, Any]) -> Chamber:

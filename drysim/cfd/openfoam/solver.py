@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from drysim.arrays import Array
 from drysim.cfd.openfoam.case import Case
@@ -55,6 +56,23 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
+class _Guess:
+    """A flow on any mesh of the chamber, to start from."""
+
+    cells: Cells
+    fields: dict[str, Array]
+    heater_power: float = 0.0
+    attempt: int = 0
+
+    def on(self, mesh: Mesh) -> dict[str, Array]:
+        weights, fields = self.cells.weights(lattice(*mesh.centres)), {}
+        for name, values in self.fields.items():
+            filled = np.nan_to_num(interpolate(weights, values), nan=np.nanmean(values))
+            fields[name] = filled.reshape(mesh.air.shape + values.shape[3:])
+        return fields
+
+
+@dataclass(frozen=True)
 class Solution:
     case: Case
     flow: Flow
@@ -79,8 +97,7 @@ def solve(
     """Solve in `folder`, or go on from what an interrupted call left there."""
     started, final = time.monotonic(), Case(folder / _CASE_FOLDER, mesh)
     numerics = numerics or Numerics.suited_to(final.conditions, mesh.cell_count)
-    warm_ups = folder / "warm-up"
-    guess: _Stage | None = None
+    warm_ups, guess = folder / "warm-up", None
     if warm_up and not (final.folder / _CHECKPOINT).exists():
         for level in LEVELS[: LEVELS.index(mesh.level)]:
             try:
@@ -88,9 +105,7 @@ def solve(
                 stage = _Stage(
                     case, installation, ranks, progress, numerics, guess, is_warm_up=True
                 )
-                if not stage.checkpoint.finished:
-                    stage.solve()
-                guess = stage
+                guess = stage.as_guess()
             except (Diverged, InputError):
                 guess = None  # the finer mesh may resolve what this one cannot, and start from rest
     solution = _Stage(final, installation, ranks, progress, numerics, guess).solve()
@@ -104,13 +119,15 @@ def solve_loaded(
     folder: Path,
     installation: Installation,
     loading: Loading,
-    start: dict[str, Array],
+    start: xr.Dataset,
     progress: Progress = silent,
 ) -> Solution:
-    """Solve anew, flow included, with a batch's sources. `start` holds first guesses."""
+    """Solve anew, flow included, with a batch's sources. `start` is like a run's fields."""
     case = Case(folder, mesh, loading)
     numerics = Numerics.suited_to(case.conditions, mesh.cell_count)
-    return _Stage(case, installation, 1, progress, numerics, start).solve()
+    fields = {"U": start["velocity"].values, "T": start["temperature"].values}
+    guess = _Guess(Cells.of_fields(start), fields)
+    return _Stage(case, installation, 1, progress, numerics, guess).solve()
 
 
 class _Stage:
@@ -123,7 +140,7 @@ class _Stage:
         ranks: int,
         progress: Progress,
         numerics: Numerics,
-        guess: "_Stage | dict[str, Array] | None",
+        guess: _Guess | None,
         *,
         is_warm_up: bool = False,
     ) -> None:
@@ -147,8 +164,8 @@ class _Stage:
         saved = case.folder / _CHECKPOINT
         if saved.exists():
             self.checkpoint = Checkpoint(**json.loads(saved.read_bytes()))
-        elif isinstance(guess, _Stage):
-            self.checkpoint = Checkpoint(guess.checkpoint.heater_power, guess.checkpoint.attempt)
+        elif guess:
+            self.checkpoint = Checkpoint(guess.heater_power, guess.attempt)
         else:
             self.checkpoint = Checkpoint(self._first_power)
 
@@ -165,6 +182,13 @@ class _Stage:
                         f"the fans' pressures and the trays' and baffles' losses. {error}"
                     ) from None
                 self.checkpoint = Checkpoint(self._first_power, attempt)
+
+    def as_guess(self) -> _Guess:
+        """Its solution, for a finer mesh to start from."""
+        if not self.checkpoint.finished:
+            self.solve()
+        end, cells = self.checkpoint, Cells.of_mesh(self.case.mesh)
+        return _Guess(cells, Reader(self.case).state(end.iteration), end.heater_power, end.attempt)
 
     def _solution(self, verdict: Verdict) -> Solution:
         facts = {
@@ -187,7 +211,7 @@ class _Stage:
             for _ in range(checkpoint.attempt):
                 numerics = numerics.gentler()
             shutil.rmtree(case.folder, ignore_errors=True)
-            case.write(numerics, self._first_guess())
+            case.write(numerics, self._guess.on(case.mesh) if self._guess else {})
         # A resumed solve that was at its limit still needs a window to report on.
         self._limit = max(self._limit, checkpoint.iteration + self._window)
         checkpoint.finished = False
@@ -256,18 +280,6 @@ class _Stage:
         return replace(
             verdict, distances=verdict.distances | {"thermostat": distance}, converged=held
         )
-
-    def _first_guess(self) -> dict[str, Array]:
-        """The coarser mesh's solution, interpolated."""
-        if not isinstance(self._guess, _Stage):
-            return self._guess or {}
-        coarse, mesh = self._guess.case, self.case.mesh
-        weights = Cells.of_mesh(coarse.mesh).weights(lattice(*mesh.centres))
-        state = Reader(coarse).state(self._guess.checkpoint.iteration)
-        return {
-            name: interpolate(weights, values).reshape(mesh.air.shape + values.shape[3:])
-            for name, values in state.items()
-        }
 
     def _gather(self) -> None:
         """Leave a plain, whole case that holds the start and the checkpoint."""
