@@ -21,7 +21,7 @@ from drysim.batch.results.batch import Batch
 from drysim.batch.scenario import Options, Scenario
 from drysim.batch.schedule import Schedule
 from drysim.batch.well_mixed import WellMixed
-from drysim.cfd.results.run import Run
+from drysim.cfd.results.run import Run, as_run
 from drysim.chamber.parts import Room
 from drysim.checks import check_numbers, check_type, checks_keywords
 from drysim.errors import InputError
@@ -72,7 +72,7 @@ class Dryer(Apparatus):
             If the run did not converge, or has no influence coefficients.
         """
         check_type("run", run, str | PathLike | Run)
-        run = run if isinstance(run, Run) else Run(run)
+        run = as_run(run)
         if not run.converged:
             raise InputError(
                 f"{run.folder} did not converge, so no batch can rest on it. Raise "

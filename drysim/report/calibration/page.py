@@ -11,7 +11,7 @@ from drysim.io.output import output_folder, write_json
 from drysim.measurements.quantities import ENERGY, HEATER_ENERGY
 from drysim.physics.units import HOUR
 from drysim.report.calibration import text
-from drysim.report.kit.page import legend_above, new_figure, plain, write_page
+from drysim.report.kit.page import legend_above, new_figure, panel_grid, plain, write_page
 
 KIND = "calibration"
 _MOST_PANELS = 24
@@ -23,10 +23,8 @@ def fit_figure(fit: CalibrationFit) -> Figure:
     columns = min(len(signals), 3)
     rows = math.ceil(len(signals) / columns)
     figure = new_figure(max(3.7 * columns, 6), 2.6 * rows + 0.5)
-    grid = figure.subplots(rows, columns, squeeze=False).ravel()
-    for axes in grid[len(signals) :]:
-        axes.set_visible(False)
-    for axes, signal in zip(grid, signals, strict=False):
+    grid = panel_grid(figure, len(signals), columns)
+    for axes, signal in zip(grid, signals, strict=True):
         (unit, scale, zero), series, values = signal.shown, signal.series, signal.values
         if series.quantity in (ENERGY, HEATER_ENERGY):
             values = values - values[0] + signal.read(fit.after)[0]

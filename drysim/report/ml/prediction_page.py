@@ -1,13 +1,12 @@
 """A page of predicted curves."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from drysim.ml import Experiment, Model, Prediction
-from drysim.report.kit.page import new_figure, plain, write_page
+from drysim.report.kit.page import new_figure, panel_grid, plain, write_page
 from drysim.report.kit.text import time_unit
 from drysim.report.ml import text
 
@@ -36,8 +35,8 @@ def curves_figure(model: Model, result: Prediction) -> Figure:
     unit, size = text.shown_unit(output.unit, model.horizon)
     count = -(-len(chosen) // columns)
     figure = new_figure(11, 1 + 2.3 * count)
-    panels: Any = figure.subplots(count, columns, sharey=True, squeeze=False).ravel()
-    for axes, index in zip(panels, chosen, strict=False):
+    panels = panel_grid(figure, len(chosen), columns, sharey=True)
+    for axes, index in zip(panels, chosen, strict=True):
         (batch, piece), rows = pieces[index]
         time, value = rows["time_s"] / seconds, rows[output.name] / size
         ends = (rows[output.name + end] / size for end in ("_low", "_high"))
@@ -47,8 +46,6 @@ def curves_figure(model: Model, result: Prediction) -> Figure:
         axes.plot(time[seen], value[seen], "C0.-")
         axes.plot(time[rows["outside"] != ""], value[rows["outside"] != ""], "C3x", ms=4)
         axes.set_title(plain(f"{batch}/{piece}"), fontsize=10)
-    for axes in panels[len(chosen) :]:
-        axes.set_axis_off()
     figure.supxlabel(f"Time [{time_name}]", fontsize=10)
     figure.supylabel(model.task.label + text.bracketed(unit), fontsize=10)
     return figure
