@@ -67,7 +67,7 @@ class _Guess:
     def on(self, mesh: Mesh) -> dict[str, Array]:
         weights, fields = self.cells.weights(lattice(*mesh.centres)), {}
         for name, values in self.fields.items():
-            filled = np.nan_to_num(interpolate(weights, values), nan=np.nanmean(values))
+            filled = np.nan_to_num(interpolate(weights, values), nan=float(np.nanmean(values)))
             fields[name] = filled.reshape(mesh.air.shape + values.shape[3:])
         return fields
 
