@@ -59,7 +59,7 @@ def describe_conditions(curves: Sequence[Curve]) -> str:
     return ", ".join(parts)
 
 
-def _replicate_sets(curves: list[Curve]) -> list[tuple[str, list[Curve]]]:
+def _replicate_sets(curves: list[Curve], has_products: bool) -> list[tuple[str, list[Curve]]]:
     """Among curves under the same conditions, A1 and A2 are replicates; 50 and 60 are not."""
     stems: dict[str, list[tuple[Curve, int | None]]] = defaultdict(list)
     for curve in curves:
@@ -76,7 +76,7 @@ def _replicate_sets(curves: list[Curve]) -> list[tuple[str, list[Curve]]]:
         numbers = sorted(number for _, number in members if number is not None)
         # Where a column gives the treatment or conditions, numbers only count the samples.
         rest = stem.removeprefix(curves[0].product).strip().casefold()
-        counted = rest in _MERE_COUNTERS and bool(curves[0].conditions or curves[0].product)
+        counted = rest in _MERE_COUNTERS and bool(curves[0].conditions or has_products)
         if not numbers or (
             len(numbers) == len(members) and (counted or max(np.diff(numbers), default=1) == 1)
         ):
@@ -93,7 +93,10 @@ def group_curves(curves: Sequence[Curve]) -> list[Treatment]:
         products[curve.product, curve.is_mass_ratio].append(curve)
     treatments = []
     for (product, _), members in products.items():
-        groups = [_replicate_sets(group) for group in by_conditions(members)]
+        groups = [
+            _replicate_sets(group, any(name for name, _ in products))
+            for group in by_conditions(members)
+        ]
         named_apart = any(len(sets) > 1 for sets in groups)
         stems = [stem for sets in groups for stem, _ in sets]
         for stem, replicates in (one for sets in groups for one in sets):

@@ -135,7 +135,9 @@ def _sheet_isotherms(sheet: Sheet, unit: str) -> Iterator[Sorption]:
             "moisture": _moisture_db(column, unit),
             "temperature": named.get("temperature", 0.0),
             "branch": branch or "adsorption" * (both and "sorption" in column.words),
-            "name": " ".join(c for c in column.meaning.extra - {*_BRANCHES, "sorption"})
+            "name": ""
+            if column.role in _BRANCHES
+            else " ".join(c for c in column.meaning.extra - {*_BRANCHES, "sorption"})
             or column.name * (not column.header),
         }
         if heat:
@@ -156,7 +158,7 @@ def _sheet_isotherms(sheet: Sheet, unit: str) -> Iterator[Sorption]:
             not branch and 2 < top < len(rows) - 3 and steps[:top].min() > 0 >= steps[top:].max()
         )
         for name, own in (
-            {"adsorption": rows[: top + 1], "desorption": rows[top:]}
+            {"adsorption": rows[: top + 1], "desorption": rows[top + (steps[top] == 0) :]}
             if is_sweep
             else {branch: rows}
         ).items():

@@ -38,7 +38,9 @@ class Forecasts:
     @property
     def further_settings(self) -> dict[str, str]:
         names = (name for model in self.models.values() for name in model.inputs)
-        return {n.removeprefix("setting_"): n for n in names if n.startswith("setting_")}
+        return {
+            n.removeprefix("setting_").split("=")[0]: n for n in names if n.startswith("setting_")
+        }
 
     @property
     def frame_interval_s(self) -> float | None:

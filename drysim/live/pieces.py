@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from drysim.checks import check_number
 from drysim.errors import InputError, suggest
 from drysim.io.tables import words
 from drysim.io.toml import Table
 from drysim.ml.experiment import Experiment, read_experiment
 from drysim.ml.experiment.dataset import SETTINGS, build_dataset
-from drysim.ml.experiment.folder import describe_condition
+from drysim.ml.experiment.folder import describe_condition, level_name
 from drysim.ml.experiment.series import check_all_placed, match_places
 from drysim.ml.experiment.sheets import hint, name_key
 from drysim.physics.air import ZERO_CELSIUS
@@ -48,7 +49,7 @@ class Conditions(Table):
     thickness_mm: Annotated[float, Field(ge=0.01, le=500)] | None = None
     initial_moisture_wb: Annotated[float, Field(gt=0, lt=1)] | None = None
     first_photo_min: Annotated[float, Field(ge=0)] | None = None
-    settings: dict[str, float] | None = None
+    settings: dict[str, Annotated[float | str, Field(union_mode="left_to_right")]] | None = None
     run: Path | None = None
     tray: Annotated[int, Field(ge=1)] | None = None
     zone: Annotated[int, Field(ge=1)] | None = None
@@ -129,7 +130,10 @@ def found_pieces(conditions: Conditions, name: str, further: Mapping[str, str]) 
         if (key := "_".join(words(given))) not in further:
             advice = suggest(key, further) if further else "Leave it out."
             raise InputError(f"No model reads a setting '{given}'. {advice}")
-        row[further[key]] = value
+        if "=" in further[key]:
+            further = {**further, key: level_name(f"setting_{key}", str(value))}
+            value = 1.0
+        row[further[key]] = check_number(f"The setting '{given}'", value)
     settings = tuple(n for n in (*SETTINGS, *further.values()) if not np.isnan(row.get(n, np.nan)))
     row |= {"batch": name, "series": name, "name": "1", "x": np.nan, "z": np.nan}
     row["condition"] = describe_condition({setting: row[setting] for setting in settings})

@@ -53,7 +53,7 @@ def watch(
     thickness_mm: float | None = None,
     initial_moisture_wb: float | None = None,
     first_photo_min: float | None = None,
-    settings: Mapping[str, float] | None = None,
+    settings: Mapping[str, float | str] | None = None,
     run: str | Path | None = None,
     tray: int | None = None,
     zone: int | None = None,

@@ -124,7 +124,8 @@ class Layout:
             yield str(row.get("name", "")), self._place(row, rows[0]), rows
 
     def _values(self, key: str) -> np.ndarray:
-        column = self.columns[key]
+        # A place that is in doubt is never passed over, as a bad reading may be.
+        column = replace(self.columns[key], grid=replace(self._sheet.grid, is_log=False))
         if key in ("name", "measures"):
             values = np.asarray(column.labels, dtype=object)
             return values if key == "name" else np.where(column.cells == "", np.array(None), values)

@@ -142,7 +142,7 @@ def _sheet_series(
                 place,
                 own,
                 time,
-                timeline.origin.replace("previous", "start") if timeline else "start",
+                timeline.origin if timeline else "start",
                 sheet.source,
             )
     notes += sheet.notes([tare] if tare else [])

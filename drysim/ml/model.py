@@ -286,7 +286,7 @@ class Model:
         for name in self.inputs:
             by_frame = name in experiment.data and experiment[name].ndim > 1
             if not experiment.has(name) and (experiment.has("frame_time") or not by_frame):
-                wanted = _HOW_TO_GIVE.get(name, name.removeprefix("setting_"))
+                wanted = _HOW_TO_GIVE.get(name, name.removeprefix("setting_").partition("=")[0])
                 raise InputError(
                     f"The {self.task.name} model was trained with {name}, which {experiment.name} "
                     f"lacks. Give {wanted}, or train without it."
@@ -314,6 +314,11 @@ class Model:
             else:
                 values = np.where(frame >= 0, experiment[name][queries.piece, frame], np.nan)
             flags[name] = (values < low - margin) | (values > high + margin)
+        for name in experiment.settings:  # A level of a text setting that training never saw.
+            if name not in self.ranges and any(
+                n.startswith(name.split("=")[0] + "=") for n in self.ranges
+            ):
+                flags[name] = experiment[name][queries.piece] > 0
         table = np.column_stack(list(flags.values()))
         kinds, kind = np.unique(np.packbits(table, axis=1), axis=0, return_inverse=True)
         chosen = np.unpackbits(kinds, axis=1, count=len(flags))

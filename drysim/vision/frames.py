@@ -136,7 +136,7 @@ def open_frames(
         For photos: a table of file names and times. Only the photos that it lists are used.
     every_s : float, optional
         Thin the frames to one in this time [s].
-    encoding : str
+    encoding : str, optional
         Of the table of times.
 
     Returns

@@ -97,6 +97,10 @@ def test_excels_encodings_need_no_option(read, encoding, header, rows):
     assert read(text.encode(encoding)).columns[1].header == normalize("NFKC", header)
 
 
+def test_utf_8_is_not_taken_for_windows_1252(read):
+    assert read("x,y\n\u221250,1").columns[0].numbers.tolist() == [-50]
+
+
 def test_another_encoding_can_be_named(read):
     assert read("t,Яблоко\n0,1".encode("cp1251"), encoding="cp1251").columns[1].header == "Яблоко"
 

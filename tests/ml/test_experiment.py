@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drysim import InputError, cfd, vision
+from drysim import InputError, cfd, ml, vision
 from drysim.cfd.results.run import Run
 from drysim.ml import read_experiment, train
 
@@ -106,6 +106,50 @@ def test_only_declared_columns_become_settings(folder):
     experiment = read_experiment(folder(batches=batches))
     assert experiment.conditions["setting_sugar_pct"].tolist() == [0, 5]
     assert "final_mass_g" in experiment.notes[0]
+
+
+def test_a_twelve_hour_clock_passes_noon(folder):
+    rows = "batch,piece,time,MR\nA,a,11:30,1\nA,a,12:30,0.5\nA,a,1:40,0.25\n"
+    assert read_experiment(folder(weighings=rows))["weighing_time"][0].tolist() == [0, 3600, 7800]
+
+
+def test_a_noisy_weighing_and_a_note_do_not_sink_an_experiment(folder):
+    rows = [f"A,a,{minute},{2 + 8 * 0.99**minute}" for minute in range(0, 300, 20)]
+    rows[4], rows[9:9] = "A,a,80,0.4", ["door opened,,,"]
+    experiment = read_experiment(
+        folder(weighings="\n".join(["batch,piece,time_min,mass_g", *rows]))
+    )
+    minutes = experiment["weighing_time"][0] / 60
+    assert len(minutes) == 14
+    np.testing.assert_allclose(experiment["moisture_ratio"][0], 0.99**minutes)
+    assert "row 6" in experiment.notes[0] and "row 11" in experiment.notes[1]
+
+
+def varieties(folder, rates):
+    """Simulated: three batches of each variety, all at one temperature."""
+    folder.mkdir()
+    batches = pd.DataFrame(
+        [(f"{v}{n}", 50, v) for v in rates for n in range(3)],
+        columns=["batch", "temperature_c", "Variety"],
+    )
+    batches.to_csv(folder / "batches.csv", index=False)
+    weighings = batches.merge(pd.DataFrame({"time_min": np.arange(0, 240, 20)}), how="cross")
+    weighings["MR"] = np.exp(-weighings["Variety"].map(rates) * weighings["time_min"])
+    weighings[["batch", "time_min", "MR"]].to_csv(folder / "weighings.csv", index=False)
+    (folder / "experiment.toml").write_text('settings = ["variety"]')
+    return read_experiment(folder)
+
+
+def test_a_text_setting_tells_conditions_apart_and_reaches_a_saved_model(tmp_path):
+    both = varieties(tmp_path / "both", {"Gala": 0.008, "Fuji": 0.016})
+    assert set(both["condition"]) == {"50 C, variety=gala", "50 C, variety=fuji"}
+    ml.save_model(train("moisture", both, "prior"), tmp_path / "model.safetensors")
+    model = ml.load_model(tmp_path / "model.safetensors")
+    for variety, rate, flag in (("FUJI", 0.016, ""), ("Gala", 0.008, ""), ("Cox", 0.0113, "=cox")):
+        table = model.predict(varieties(tmp_path / variety, {variety: 1})).table
+        expected = np.exp(-rate * table["time_s"] / 60)
+        np.testing.assert_allclose(table["moisture_ratio"], expected, atol=0.03)
+        assert table["outside"].str.endswith(flag).all() and table["outside"].any() == bool(flag)
 
 
 def test_a_later_format_is_refused(folder):

@@ -137,8 +137,8 @@ def calibrate(
     ----------
     batch : Batch
         A simulation of what was done. Any calibration that it has is set aside.
-    measurements : str, path or list of them
-        Logs and weighings of that batch, as CSV files or workbooks. docs/trust.md has their forms.
+    measurements : str, path, DataFrame, TableSource or list of them
+        Logs and weighings of that batch, as text or workbooks. docs/tables.md has their forms.
     start : str, optional
         When it began, for logs with clock times: "09:30" or "2025-03-14 09:30". By default at
         the first weighing, or else the first reading.

@@ -84,28 +84,29 @@ def _separator(lines: list[str]) -> str:
 def _text(path: Path, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
-    raw = path.read_bytes()
     try:
-        text = (
-            raw.decode(encoding)
-            if encoding
-            else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1).best()
-        )
-    except UnicodeError:
-        text = None
+        if encoding:
+            text = path.read_bytes().decode(encoding)
+        else:  # A table looks like no language, so what decodes will do, and UTF-8 comes first.
+            found = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100)
+            text = str(min(found, key=lambda one: "utf_8" not in one.could_be_from_charset))
+    except ValueError:
+        text = "\0"
     except LookupError:
-        raise InputError(f"There is no encoding '{encoding}'. Try cp1252 or utf-16.") from None
-    if text is None or "\0" in str(text)[:1000]:
+        raise InputError(f"There is no encoding '{encoding}'. Try cp1251 or cp932.") from None
+    if "\0" in text[:1000]:
         raise InputError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
-            "UTF-8 or as .xlsx, or name its encoding, as in --encoding cp1251."
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds a NUL. "
+            "Save it as CSV UTF-8 or as .xlsx, or name its encoding, as in --encoding cp1251."
         )
-    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff")
 
 
 def _text_cells(path: Path, encoding: str | None) -> tuple[Cells, str]:
     """The cells of a delimited file, one row for each of its records, and its separator."""
     data = _text(path, encoding).encode(errors="replace")
+    if b"\r" in data:  # Left to itself, pandas misreads an indented line after a lone one.
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     lines = [line.decode() for line in islice(io.BytesIO(data), SAMPLE_ROWS)]
     separator = _separator([line for line in lines if not line.startswith("#")])
     try:

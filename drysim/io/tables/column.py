@@ -53,9 +53,13 @@ class Column:
         return read_header(f"{self.header} ({self.given_unit})" if self.given_unit else self.header)
 
     @cached_property
+    def is_filled(self) -> Mask:
+        return self.cells.astype(bool)
+
+    @cached_property
     def sample(self) -> list[str]:
         """Some cells that hold something, from the first to the last."""
-        filled = np.flatnonzero(self.cells != "")
+        filled = np.flatnonzero(self.is_filled)
         tidied = map(tidy, self.cells[filled[:: len(filled) // SAMPLE_ROWS + 1]])
         return [cell for cell in tidied if cell.casefold() not in MISSING]
 
@@ -135,7 +139,7 @@ class Column:
         self._left_out.update(new)
         bad = np.zeros(len(self.cells), dtype=bool)
         bad[list(new)] = True
-        count, filled = len(self._left_out), np.count_nonzero((self.cells != "") | bad)
+        count, filled = len(self._left_out), np.count_nonzero(self.is_filled | bad)
         if not self.grid.is_log or count > MOST_LEFT_OUT * filled:
             many = f" {count:,} of its {filled:,} rows are bad." * (count > 1)
             self.refuse(bad.argmax(), f"{why}.{many} {advice}", **fix)
@@ -144,7 +148,9 @@ class Column:
     def distinct(self) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's position in a list of the distinct tidy cells, where missing ones are ''."""
         codes, cells = pd.factorize(self.cells)
-        return codes, ["" if cell.casefold() in MISSING else cell for cell in map(tidy, cells)]
+        return codes, [
+            "" if len(c) < 5 and c.casefold() in MISSING else c for c in map(tidy, cells)
+        ]
 
     @cached_property
     def numbers(self) -> Array:
@@ -153,7 +159,10 @@ class Column:
         try:
             if mark == ",":
                 raise ValueError
-            values = np.where(self.cells == "", "nan", self.cells).astype(float)
+            values = np.full(len(self.cells), np.nan)
+            values[self.is_filled] = (
+                self.cells if self.is_filled.all() else self.cells[self.is_filled]
+            )
         except ValueError:
             codes, cells = self.distinct()
             values = np.array([_number(cell, mark) for cell in cells])[codes]
@@ -234,8 +243,7 @@ class Column:
 
     @cached_property
     def labels(self) -> pd.Categorical:
-        """The cells as names, whatever their letter case. An empty cell repeats the one above,
-        unless whole runs of them lie among names that are written in every row."""
+        """The cells as names, whatever their letter case. An empty cell repeats the one above."""
         codes, cells = pd.factorize(self.cells)
         first_spelling: dict[str, str] = {}
         names = []
@@ -243,10 +251,7 @@ class Column:
             name = re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(cell.split()))
             names.append(first_spelling.setdefault(name.casefold().rstrip("."), name) or None)
         merged, distinct = pd.factorize(np.array(names, dtype=object))
-        codes = merged[codes]
-        in_threes = codes[2:][(codes[2:] == codes[1:-1]) & (codes[2:] == codes[:-2])]
-        labels = pd.Series(pd.Categorical.from_codes(codes, distinct))
-        return (labels if in_threes.min(initial=0) < 0 <= in_threes.max() else labels.ffill()).array
+        return pd.Series(pd.Categorical.from_codes(merged[codes], distinct)).ffill().array
 
 
 _GROUPED = {

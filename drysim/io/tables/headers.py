@@ -11,7 +11,7 @@ from drysim.io.tables.spelling import tidy, word_set, words
 _SPELLINGS = {
     "time": "timestamp datetime zeit uhrzeit tempo tiempo temps tijd czas vreme waktu",
     "elapsed": "duration duree dauer",
-    "date": "datum fecha",
+    "date": "datum fecha taken",
     "mass": "weight weights wt wgt masse massa masa peso poids gewicht berat balance",
     "loss": "lost losses removed evaporated reduction perte perdida perda verlust gewichtsverlust",
     "dry": "solids solid seca seco seche trocken",

@@ -1,7 +1,7 @@
 """Which rows of a grid are headers, data or neither, in each table that is stacked in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,11 @@ from drysim.arrays import Index
 from drysim.io.tables.cells import SAMPLE_ROWS, Cells, Grid
 from drysim.io.tables.headers import read_header
 from drysim.io.tables.quantities import QUANTITIES
-from drysim.io.tables.spelling import MISSING, is_measured, kind_of, split_unit, tidy, words
+from drysim.io.tables.spelling import MISSING, is_measured, kind_of, tidy, words
 
 Rows = list[list[str]]
 _SUMMARY_WORDS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg", "sd", "stdev"}
+_IN_UNITS = {"db", "wb", "rh", "hh", "ss", "rpm", "hz", "px", "dry", "12", "24", "pa", "kpa", "hpa"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Section:
     body: Index
     above: list[int]
     aside: list[int]
-    titles: list[int]
+    titles: Sequence[int] = ()
 
 
 def tidy_rows(cells: Cells) -> Rows:
@@ -33,19 +34,7 @@ def tidy_rows(cells: Cells) -> Rows:
 
 
 def is_unit(cell: str) -> bool:
-    header = read_header(f"({cell})")
-    return bool(header.units or words(cell)) and header.said <= {
-        "db",
-        "wb",
-        "rh",
-        "hh",
-        "ss",
-        "rpm",
-        "px",
-        "dry",
-        "12",
-        "24",
-    }
+    return bool(re.search(r"[^\W\d]|%", cell)) and read_header(f"({cell})").said <= _IN_UNITS
 
 
 def _dense_columns(rows: Rows) -> list[int]:
@@ -56,84 +45,61 @@ def _dense_columns(rows: Rows) -> list[int]:
     return [index for index, share in enumerate(shares) if share >= 0.6 * max(shares) > 0]
 
 
-def _first_data_row(rows: Rows, dense: list[int]) -> tuple[int | None, int]:
-    """The last row of headers, if any, and the first row below it that fills the dense columns."""
-    header, all_text, bare = None, False, None
-    for index, row in enumerate(rows):
-        lead, count = row[dense[0]], sum(is_measured(row[i]) for i in dense)
-        if is_measured(lead) and count > len(dense) / 2:
-            if header is not None:
-                return header, index
-            bare = index if bare is None else bare
-            if index > bare + 3:
-                break
-            continue
-        filled = sum(row[i].casefold() not in MISSING for i in dense)
-        follows = header is not None and header == index - 1
-        # Headers may be numbers, as in `time, 50, 60`; but below a row of names, such a row is
-        # data with its first cell mistyped, unless it parts one name among several columns.
-        may_be_numbers = not (all_text or is_measured(lead)) and (
-            lead.casefold() not in MISSING or follows
-        )
-        if filled >= len(dense) / 2 and (not count or may_be_numbers):
-            is_note = all_text and filled < 2 <= len(dense) and not is_unit("".join(row))
-            if not (
-                is_note
-                and read_header(" ".join(rows[header or 0])).quantity
-                and header == index - 1
-            ):
-                header, all_text, bare = index, not count and filled == len(dense), None
-        elif follows and filled and not count and all(is_unit(c) for c in row if c not in MISSING):
-            header = index  # units for only a few of the columns
-    if (
-        header is None
-        and bare
-        and not rows[bare - 1][dense[0]]
-        and sum(map(bool, rows[bare - 1])) > 1
-    ):
-        header = bare - 1  # numbers, with nothing in the corner
-    return (header, header + 1) if header is not None else (None, bare or 0)
+def _is_units(row: list[str]) -> bool:
+    return all(is_unit(cell) or cell[0] in "([" for cell in row if cell not in MISSING)
 
 
-def _head(rows: Rows, last: int) -> list[int]:
-    """Of the rows of text that end at `last`, the one that names most, and those below it."""
+def _names_time(row: list[str]) -> bool:
+    """Whether a row is plainly a header."""
+    is_text = sum(map(bool, row)) > 1 and not any(map(is_measured, row))
+    return is_text and any(read_header(cell).quantity == "time" for cell in row)
 
-    def worth(index: int) -> tuple[int, int]:
-        cells = [cell for cell in rows[index] if cell not in MISSING]
-        if all(is_unit(cell) or cell[0] + cell[-1] in ("()", "[]") for cell in cells):
-            return -1, index
-        return sum(read_header(cell).by_word for cell in cells), index
 
-    first = last
-    while first > max(last - 3, 0) and sum(map(bool, above := rows[first - 1])) > 1:
-        if any(
-            kind_of(split_unit(cell)[0]) != "text" or re.search("[:=] ?\\d", cell) for cell in above
+def _names_row(rows: Rows, dense: list[int], key: str) -> int | None:
+    """The row with `key`; or else, just above the numbers, the fullest that names the most."""
+    for index, row in enumerate(rows if key else []):
+        if sum(map(bool, row)) > 1 and any(
+            words(c)[:1] == (key,) and not words(c)[2:] for c in row
+        ):
+            return index
+
+    def is_data(index: int) -> bool:
+        measured = [is_measured(rows[index][i]) for i in dense]
+        return any(measured[:1]) and sum(measured) > len(dense) / 2
+
+    def worth(index: int) -> tuple[float, ...]:
+        row, headers = rows[index], list(map(read_header, rows[index]))
+        is_full = np.mean([row[i].casefold() not in MISSING for i in dense]) > 0.6
+        has_numbers = any(kind_of(cell) != "text" or re.search(r"[:=] ?\d", cell) for cell in row)
+        named = sum(header.by_word and header.quantity in QUANTITIES for header in headers)
+        return bool(is_full), not has_numbers, named, index
+
+    # A few numbers under labels of their own may come before the table.
+    headers = [i for i, row in enumerate(rows[:50]) if _names_time(row) and row not in rows[:i]]
+    starts = (i for i in range(len(rows)) if is_data(i) and not {i + 1, i + 2} & {*headers})
+    candidates: list[int] = []
+    for index in reversed(range(next(starts, 0))):
+        if not any(rows[index]) and any(worth(i)[0] for i in candidates):
+            break
+        if sum(map(bool, rows[index])) > 1 and not _is_units(rows[index]):
+            candidates.append(index)
+    return max(candidates[:6], key=worth, default=None)
+
+
+def _head(rows: Rows, names: int, dense: list[int]) -> list[int]:
+    """The row of names, and those below it with units or with further names."""
+    end = names + 1
+    for row in rows[end:]:
+        is_text = not any(map(is_measured, row)) and sum(row[i] not in MISSING for i in dense) > 1
+        # Numbers are names only beside an empty cell of time, where they part a merged cell.
+        below = {name: cell for name, cell in zip(rows[names], row, strict=True) if cell}
+        is_parting = "" in below and not any(read_header(n).quantity == "time" for n in below)
+        if not (
+            any(row) and (_is_units(row) or is_text or (is_parting and _names_time(rows[names])))
         ):
             break
-        first -= 1
-    return list(range(max(range(first, last + 1), key=worth), last + 1))
-
-
-def _find_head(rows: Rows, dense: list[int], key: str, given: int | None) -> tuple[list[int], int]:
-    """The rows of the header, and the first row that may be data. `given` is -1 for no header."""
-    if given is None and key:
-        is_named = (
-            any(words(c)[:1] == (key,) and len(words(c)) < 3 for c in row)
-            and sum(map(bool, row)) > 1
-            for row in rows
-        )
-        given = next((index for index, named in enumerate(is_named) if named), None)
-    if given is None or given < 0:
-        last, start = _first_data_row(rows, dense) if dense else (None, len(rows))
-        if given is None and last is not None:
-            return _head(rows, last), last + 1
-        return [], start
-    end = given + 1
-    while end < len(rows) and any(below := rows[end]) and not any(map(is_measured, below)):
-        if not (all(is_unit(cell) for cell in below if cell not in MISSING) if key else dense):
-            break
         end += 1
-    return list(range(given, end)), end
+    return list(range(names, end))
 
 
 def _is_aside(row: list[str], below: list[str], dense: list[int], is_log: bool) -> bool:
@@ -154,108 +120,95 @@ def _is_aside(row: list[str], below: list[str], dense: list[int], is_log: bool) 
     if not any(is_measured(row[i]) for i in dense):
         return any(row[i].casefold() not in MISSING for i in dense)
     is_constant = is_text and len(first) > 3 and header.by_word and header.quantity in QUANTITIES
-    is_sparse = not is_measured(row[dense[0]]) or row.count("") >= len(row) / 2
+    is_sparse = not all(is_measured(row[i]) for i in dense) or row.count("") >= len(row) / 2
     return (is_constant or is_summary) and is_sparse
 
 
-def _other_rows(grid: Grid, start: int, dense: list[int], names: list[str]) -> list[int]:
-    """Those from `start` that are no data. Only rows that do not begin as data are looked into."""
+def _gaps(
+    grid: Grid, start: int, dense: list[int], names: list[str]
+) -> Iterator[dict[int, list[str]]]:
+    """Each stretch of rows that are no data. Only rows that look odd are looked into."""
     cells, end = grid.cells, len(grid.cells)
     while end > start and _is_aside(tidy_rows(cells[end - 1 : end])[0], [], dense, grid.is_log):
         end -= 1
     lead = cells[start:end, dense[0] if dense else 0].astype("U1")
-    is_odd = (
-        (lead < "0") | (lead > "9")
-        if grid.is_log
-        else (lead != "-") & ((lead < "0") | (lead > "9"))
-    )
-    if grid.is_log and len(dense) > 1:
-        is_odd |= cells[start:end, dense[-1]] == ""
-    found = []
-    for index in start + np.flatnonzero(is_odd):
-        row, *below = tidy_rows(cells[index : index + 2])
-        if row == names or _is_aside(row, below[0] if below else row, dense, grid.is_log):
-            found.append(int(index))
-    return [*found, *range(end, len(cells))]
+    is_odd = (lead != "-") & ((lead < "0") | (lead > "9"))
+    if grid.is_log and dense:
+        is_odd |= ~cells[start:end, dense[-1]].astype(bool)
+    gap: dict[int, list[str]] = {}
+    for index in [*(start + np.flatnonzero(is_odd)).tolist(), *range(end, len(cells))]:
+        row, below, first = tidy_rows(cells[[index, min(index + 1, end - 1), start]])
+        below = [cell or top * is_measured(top) for cell, top in zip(below, first, strict=True)]
+        if index >= end or row == names or _is_aside(row, below, dense, grid.is_log):
+            if gap and index - 1 not in gap:
+                yield gap
+                gap = {}
+            gap[index] = row
+    yield from filter(None, [gap])
 
 
-def find_sections(grid: Grid, key: str = "", header_row: int | None = None) -> Iterator[Section]:
+def _sections(grid: Grid, key: str, header_row: int | None) -> Iterator[Section]:
+    first, has_head, cells = 0, header_row != 0, grid.cells
+    head: list[int] = []
+    while first < len(cells):
+        top = tidy_rows(cells[first : first + SAMPLE_ROWS + (header_row or 0)])
+        dense, start = _dense_columns(top), first
+        given = np.searchsorted(grid.rows, header_row) if header_row and not first else None
+        at = _names_row(top, dense, key) if has_head and given is None else given
+        if at is not None and at < len(top):
+            head = [first + index for index in _head(top, int(at), [] if key else dense)]
+            start, grid.header_rows = head[-1] + 1, grid.header_rows or tuple(head)
+        elif not dense or at is not None:
+            return
+        headers = tidy_rows(cells[head])
+        names = headers[0] if head else []
+        time = next((i for i in dense if names and read_header(names[i]).quantity == "time"), None)
+        above = [i for i in range(first, start) if any(top[i - first]) and i not in head]
+        aside: list[int] = []
+        is_data, end = np.arange(len(cells)) >= start, len(cells)
+        for gap in _gaps(grid, start, dense, names):
+            is_data[list(gap)], after = False, max(gap) + 1
+            text = [index for index, row in gap.items() if any(row) and row not in headers]
+            if start in gap:
+                above, start = above + text, after
+                continue
+            # What follows an empty row heads the next section.
+            cut = max(
+                (i for i in gap if not any(gap[i]) and i < max(text, default=0)), default=min(gap)
+            )
+            has_head = any(map(_names_time, gap.values())) or any(
+                all(gap[i][d] and not is_measured(gap[i][d]) for d in dense)
+                for i in text
+                if i > cut and dense[1:]
+            )
+            times = cells[[start, min(gap) - 1, after % len(cells)], time or 0]
+            is_new = has_head and any(gap[i] not in top[: start - first] for i in text)
+            if (
+                grid.is_log
+                and after < end
+                and (is_new or (text and time is not None and times[0] == times[2] != times[1]))
+            ):
+                aside, end = aside + [index for index in text if index < cut], cut
+                break
+            aside += text
+        yield Section(head, np.flatnonzero(is_data[:end]), above, aside)
+        first = end
+
+
+def find_sections(grid: Grid, key: str = "", header_row: int | None = None) -> list[Section]:
     """A header is the row above the numbers or, in a table that may have none, the row with `key`.
 
     A new section starts at another header, and at a title after which the time starts again.
     """
-    given = (
-        None
-        if header_row is None
-        else int(np.searchsorted(grid.rows, header_row))
-        if header_row
-        else -1
-    )
-    top = tidy_rows(grid.cells[: SAMPLE_ROWS + max(given or 0, 0)])
-    dense = _dense_columns(top)
-    head, start = _find_head(top, dense, key, given)
-    if start >= len(top):
-        return
-    grid.header_rows = grid.header_rows or tuple(head)
-    names = top[head[0]] if head else []
-    time = next((i for i in dense if names and read_header(names[i]).quantity == "time"), None)
-    above = [index for index in range(head[0] if head else start) if any(top[index])]
-    others = _other_rows(grid, start, dense, names)
-    is_data = np.ones(len(grid.cells), dtype=bool)
-    is_data[others] = False
-    section, end = Section(head, np.empty(0, int), above, [], []), len(grid.cells)
-
-    def ended(at: int) -> Section:
-        return replace(section, body=start + np.flatnonzero(is_data[start:at]))
-
-    for gap in np.split(others, np.flatnonzero(np.diff(others) > 1) + 1) if others else []:
-        rows = dict(zip(gap.tolist(), tidy_rows(grid.cells[gap]), strict=True))
-        text = [i for i, row in rows.items() if any(row) and row not in [top[h] for h in head]]
-        blank = max(
-            (i for i, row in rows.items() if not any(row) and i < max(text, default=0)), default=0
-        )
-        titles, after = [i for i in text if i > blank], gap[-1] + 1
-        is_new = bool(text) and grid.is_log and after < end
-        if is_new and gap[0] == start:  # A title below the header names the first section.
-            section = replace(section, titles=titles)
-        elif (
-            is_new
-            and sum(map(bool, last := rows[text[-1]])) > 1
-            and names not in rows.values()
-            and (
-                not any(map(is_measured, last))
-                and (blank or any(read_header(c).quantity == "time" for c in last))
-            )
-        ):
-            yield replace(
-                ended(gap[0]),
-                aside=section.aside + text[: -len(titles)],
-                titles=section.titles or above[-1:] * (len(titles) > 1),
-            )
-            rest = replace(grid, cells=grid.cells[titles[0] :], rows=grid.rows[titles[0] :])
-            for one in find_sections(rest):
-                moved = [
-                    [titles[0] + i for i in part]
-                    for part in (one.head, one.above, one.aside, one.titles or one.above)
-                ]
-                yield Section(moved[0], one.body + titles[0], *moved[1:])
-            return
-        elif is_new:
-            times = grid.cells[[start, gap[0] - 1, after], time or 0]
-            is_retitled = (
-                names in rows.values()
-                and any(rows[i] not in top[:start] for i in text)
-                and is_data[after]
-            )
-            if is_retitled or (time is not None and times[0] == times[2] != times[1]):
-                own = section.titles or above[max(len(above) - len(titles), 0) :]
-                section = replace(section, aside=section.aside + text[: -len(titles)], titles=own)
-                yield ended(gap[0])
-                shared = [index for index in section.above if index not in own]
-                section, start = Section(head, section.body, shared + titles, [], titles), after
-                continue
-        section = replace(section, aside=section.aside + text)
-    yield ended(end)
+    sections = [section for section in _sections(grid, key, header_row) if len(section.body)]
+    if len(sections) < 2:
+        return sections
+    # The first has as many rows of titles as the second. Those above them are for all.
+    shared = sections[0].above[: max(len(sections[0].above) - len(sections[1].above), 0)]
+    titles = ([index for index in section.above if index not in shared] for section in sections)
+    return [
+        replace(s, above=shared + own, titles=own) for s, own in zip(sections, titles, strict=True)
+    ]
 
 
 def transposed(grid: Grid, header_row: int | None) -> Grid:

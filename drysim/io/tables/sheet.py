@@ -321,7 +321,7 @@ def _section_sheets(
         groups = {
             int(grid.positions[at[1]]): c
             for at, c in own.items()
-            if at[0] == heading and at not in in_settings
+            if at[0] == heading and at not in in_settings | constants
         }
         if list(groups) == [block[0].position] or (len(groups) == 1 < len(blocks)):
             groups = {}
@@ -379,9 +379,7 @@ def read_sheets(
             grid, header_row = transposed(grid, header_row), None
         for section in find_sections(grid, key, header_row) if grid.cells.size else ():
             try:
-                found += (
-                    _section_sheets(grid, section, table, roles or {}) if len(section.body) else ()
-                )
+                found += _section_sheets(grid, section, table, roles or {})
             except TableError as error:  # Another sheet may have the columns that were named.
                 if "has no column" not in str(error).partition("\n")[0]:
                     raise

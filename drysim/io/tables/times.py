@@ -24,8 +24,8 @@ _SPREADSHEET_DAYS_TO_1970 = 25569
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Each row's time in seconds from its `origin`: the `start`, the `previous` row, the `midnight`
-    of a clock with no date, or the `epoch`. Results are shown in `unit`."""
+    """Each row's time in seconds from its `origin`: the `start`, the `midnight` of a
+    clock with no date, or the `epoch`. Results are shown in `unit`."""
 
     column: Column
     seconds: Array
@@ -38,8 +38,6 @@ class Timeline:
         noon and midnight. Rows with no time and glitches are NaN. A drying sample's `values` tell
         a row that is merely out of order."""
         seconds = self.seconds[rows]
-        if self.origin == "previous":
-            return self._summed(seconds)
         bad = np.isnan(seconds)
         own = None if values is None else values[~bad]
         bad[~bad] = self._glitches(seconds[~bad], own)
@@ -49,24 +47,10 @@ class Timeline:
             seconds[~bad] = self._counted_on(rows[~bad], None if values is None else values[~bad])
         return seconds
 
-    def _summed(self, steps: Array) -> Array:
-        if (
-            steps[0] > 0
-            or np.isnan(steps[1:]).any()
-            or (np.diff(steps) > 0).all()
-            or 0 in steps[1:]
-        ):
-            self.column.ask(
-                "may be the time since the start or since the row above. If it is since the start, "
-                "name it with --time; if not, give the time since the start.",
-                time=self.column.name,
-            )
-        return np.nan_to_num(steps).cumsum()
-
     def _glitches(self, seconds: Array, values: Array | None) -> Mask:
         """Rows whose time, unlike their value, does not lie between that of their neighbours."""
         bad = np.zeros(len(seconds), dtype=bool)
-        if len(seconds) < 5:
+        if len(seconds) < 5 or (np.ptp(seconds) < _YEAR and (seconds[1:] >= seconds[:-1]).all()):
             return bad
         steps = np.diff(seconds) % DAY if self.origin == "midnight" else np.diff(seconds)
         usual, across = np.median(steps), steps[:-1] + steps[1:]
@@ -122,7 +106,7 @@ class Timeline:
     def moment(self, start: str | float, first: float) -> float:
         """The time that the option --start gives, near the `first` reading."""
         text = tidy(str(start))
-        if self.origin in ("start", "previous"):
+        if self.origin == "start":
             if re.fullmatch(r"\d+([.,]\d+)?", text):
                 return float(text.replace(",", ".")) * SECONDS[self.unit]
             raise InputError(
@@ -199,9 +183,22 @@ def _from_numbers(column: Column, given: Unit | None, fix: dict[str, str]) -> Ti
     seconds, name = column.si("time", own or given, **fix), (own or given or Unit("", 1)).name
     if np.nanmin(seconds) > _YEAR:
         return Timeline(column, seconds, "epoch", f"a time stamp in {name}")
+    description = f"time in {name}"
     if "step" in column.meaning.said and not column.role:
-        return Timeline(column, seconds, "previous", f"{name} since the row above", name)
-    return Timeline(column, seconds, "start", f"time in {name}", name if name in SECONDS else "s")
+        is_start = seconds == 0
+        runs = pd.Series(seconds).groupby(is_start.cumsum())
+        if (
+            not is_start[0]
+            or is_start[1:2].any()
+            or np.isnan(seconds).any()
+            or runs.diff().min() > 0
+        ):
+            problem = (
+                "may count from the start or from the row above. Give the time since the start"
+            )
+            column.ask(f"{problem} or, if it is that, name it with --time.", time=column.name)
+        seconds, description = runs.cumsum().to_numpy(), f"{name} since the row above"
+    return Timeline(column, seconds, "start", description, name if name in SECONDS else "s")
 
 
 def _clock_seconds(cell: str, in_minutes: bool = False) -> float:

@@ -98,8 +98,20 @@ def read_curves(
         The initial moisture, on the wet or the dry basis [kg/kg].
     equilibrium_moisture_db : float or str, optional
         Me, to fit (M - Me) / (M0 - Me) [kg/kg].
-    sheets, cell_range, header_row, time_across, headers, units, ignore, encoding : optional
-        The layout of every source, as in `drysim.TableSource`.
+    sheets : str or sequence of str, optional
+        The sheets to read. This and the rest are the layout of every source.
+    cell_range : str, optional
+        The cells to read, such as ``"B3:F40"``.
+    header_row : int, optional
+        The row of the header, from 1; or 0 if there is none.
+    time_across : bool, optional
+        Whether the times run along the top row, with a row for each sample.
+    headers, units : mapping, optional
+        A header or a unit for a column, in place of its own: ``{"B": "g"}``.
+    ignore : str, int or sequence of them, optional
+        Columns to leave out.
+    encoding : str, optional
+        Of a text file that is not in UTF-8, UTF-16 or Windows-1252.
 
     Returns
     -------

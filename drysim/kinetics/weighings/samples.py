@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -44,15 +45,8 @@ def _groups(keys: list[Any], rows: Index) -> list[Index]:
 def _split(series: Series, rows: Index, keys: list[Any]) -> list[Index]:
     """Rows under one name are several runs if each level of the keys has its own start, or if
     their values zigzag less apart than together."""
-    keys = [
-        key
-        for key in keys
-        if 1 < len(pd.unique(key[rows[:10_000]])) <= min(len(rows) // LEAST_POINTS, 1000)
-        or np.ptp(key[rows[[0, -1]]])
-    ]
-    keys = [
-        key for key in keys if len(pd.unique(key[rows])) <= min(len(rows) // LEAST_POINTS, 1000)
-    ]
+    some, most = rows[:: len(rows) // 10_000 + 1], min(len(rows) // LEAST_POINTS, _MAX_LEVELS)
+    keys = [key for key in keys if 1 < len(pd.unique(key[some])) <= most]
     groups, time = _groups(keys, rows), series.timeline.seconds
     if len(groups) == 1 or min(map(len, groups)) < LEAST_POINTS:
         return [rows]
@@ -76,25 +70,35 @@ def _split(series: Series, rows: Index, keys: list[Any]) -> list[Index]:
 def _split_at_restarts(series: Series, rows: Index) -> list[Index]:
     """Runs stacked with no names: each from the same start, or from a fresh sample."""
     time, values = series.timeline.seconds[rows], series.values[rows]
-    is_back = np.diff(time) < 0
-    if series.timeline.origin != "start":
-        is_back = np.diff(values) * (-1 if series.basis == "loss" else 1) > 0.5 * np.ptp(values)
-        is_back[1:] &= abs(values[2:] - values[:-2]) > 0.3 * np.ptp(values)  # not a lifted pan
-    runs = np.split(rows, np.flatnonzero(is_back) + 1)
-    starts = series.timeline.seconds[[run[0] for run in runs]]
-    is_fresh = series.timeline.origin != "start" or np.ptp(starts) <= 0.15 * np.ptp(time)
-    falls = [abs(series.values[run[0]] - np.median(series.values[run])) > 0 for run in runs[:1000]]
-    return runs if is_fresh and min(map(len, runs)) >= LEAST_POINTS and all(falls) else [rows]
+    jumps = np.diff(values) * (-1 if series.basis == "loss" else 1) > 0.5 * np.ptp(values)
+    jumps[1:] &= abs(values[2:] - values[:-2]) > 0.3 * np.ptp(values)  # not a lifted pan
+    is_elapsed = series.timeline.origin == "start"
+    cuts = np.flatnonzero(np.diff(time) < 0 if is_elapsed else jumps)
+    runs, starts = np.split(rows, cuts + 1), time[[0, *cuts + 1]]
+    is_fresh = np.ptp(starts) == 0 or (
+        jumps[cuts].all() and (not is_elapsed or np.ptp(starts) < 0.15 * np.ptp(time))
+    )
+    is_whole = all(len(run) >= LEAST_POINTS and np.ptp(series.values[run]) > 0 for run in runs)
+    return runs if is_fresh and is_whole else [rows]
 
 
-def _level(column: Column, rows: Index) -> str | None:
+def _labels(column: Column) -> pd.Categorical:
+    """Where a treatment is written in every row, rows with none are a treatment of their own."""
+    is_blank, labels = column.cells == "", column.labels.copy()
+    in_every_row = is_blank.mean() < 0.65 or (~is_blank[1:] & ~is_blank[:-1]).any()
+    if column.quantity in ("product", "") and is_blank.sum() >= LEAST_POINTS and in_every_row:
+        labels[is_blank] = np.nan
+    return labels
+
+
+def _level(column: Column, labels: pd.Categorical, rows: Index) -> str | None:
     """What an unknown column says of a whole run: one value, or a schedule of a few numbers."""
-    codes = column.labels.codes[rows]
+    codes = labels.codes[rows]
     stages = codes[np.append(True, np.diff(codes) != 0)]
     may_change = column.kind == "number" and not column.quantity and len(rows) >= 3 * len(stages)
     if len(stages) > (_MOST_STAGES if may_change else 1):
         return None
-    level = "-".join(str(column.labels.categories[code]) for code in stages if code >= 0)
+    level = "-".join(str(labels.categories[code]) for code in stages if code >= 0)
     return f"{column.header} {level}" if column.kind == "number" and level else level
 
 
@@ -107,7 +111,8 @@ def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
         # An "id" that differs in every row counts rows, not samples.
         labels[kind] = [c for c in found if len(c.labels.categories) < len(everything)]
         reading.used |= dict.fromkeys(labels[kind], f"the {kind}")
-    named = [column.labels.codes for kind in labels.values() for column in kind]
+    read = cache(_labels)
+    named = [read(column).codes for kind in labels.values() for column in kind]
     # Masses and dates describe a sample, and are no treatment.
     others = [
         c for c in sheet.columns
@@ -125,7 +130,7 @@ def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
         ]
         set_apart = len(parts) > 1
         for column in others:
-            parts = [p for rows in parts for p in _split(series, rows, [column.labels.codes])]
+            parts = [p for rows in parts for p in _split(series, rows, [read(column).codes])]
         for part in parts:
             repeats = _split_at_restarts(series, part)
             runs += [
@@ -133,7 +138,7 @@ def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
             ]
 
     def names(kind: str) -> list[str]:
-        own = ([c.labels[rows[0]] for c in labels[kind]] for rows, *_ in runs)
+        own = ([read(c)[rows[0]] for c in labels[kind]] for rows, *_ in runs)
         return [" ".join(str(name) for name in each if not pd.isna(name)) for each in own]
 
     products, samples, replicates = map(names, labels)
@@ -152,7 +157,7 @@ def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
         )
     air = [tuple(own[rows[0]] for own in series.filled_conditions.values()) for rows, *_ in runs]
     for column in others:
-        levels = [_level(column, rows) for rows, *_ in runs]
+        levels = [_level(column, read(column), rows) for rows, *_ in runs]
         known = list(zip(products, air, strict=True))
         describes_one = len(set(replicates)) > 1 and len(set(levels)) == len(runs)
         if (

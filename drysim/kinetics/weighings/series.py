@@ -164,11 +164,8 @@ class Reading:
             times = named + [c for c in times if c.kind == "date" and named[0].kind == "clock"]
         if not times:
             numbers = [c for c in sheet.columns if c.kind == "number"]
-            is_across = sum(bool(re.search(r"\d", c.header)) for c in numbers) > max(
-                len(numbers) / 2, 2
-            )
-            rising = [c for c in numbers if np.mean(np.diff(c.numbers) > 0) > 0.6]
-            is_across &= not rising or len(numbers) > len(rising[0].cells)
+            rising = [c for c in numbers if np.mean(np.diff(c.numbers, prepend=0) > 0) > 0.6]
+            is_across = len(numbers) > len(sheet.columns[0].cells)
             raise sheet.error(
                 ": no header says that it holds the time. Name the column with --time, and its "
                 "unit with --time-unit; or give --time-across if the times run along the top.",

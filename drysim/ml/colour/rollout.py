@@ -75,7 +75,9 @@ class RollOut(NetworkForecaster):
         curves, length = Colours.of(experiment).on_grid(grid, smooth=True), self.options.window
         runs = sliding_window_view(np.pad(curves, ((0, 0), (length - 1, 0))), length + 1, axis=1)
         piece, turn = np.nonzero(np.isfinite(runs[..., -1]))
-        return np.nan_to_num(runs[piece, turn]), settings_of(experiment, experiment.settings)[piece]
+        return np.nan_to_num(runs[piece, turn]), settings_of(experiment, self.learned["inputs"])[
+            piece
+        ]
 
     def predict(self, experiment: Experiment, queries: Moments) -> Array:
         colours, grid = Colours(experiment, tuple(self.learned["channels"])), self.learned["grid"]

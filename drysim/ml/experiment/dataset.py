@@ -86,6 +86,8 @@ class Experiment:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A variable as a plain array."""
+        if self._is_other_level(name):
+            return np.zeros(len(self))
         return self.data.variables[name].values
 
     def has(self, name: str) -> bool:
@@ -101,7 +103,14 @@ class Experiment:
         bool
             False also if there is no such variable.
         """
-        return name in self.data.variables and bool(np.isfinite(self[name]).any())
+        is_known = name in self.data.variables or self._is_other_level(name)
+        return is_known and bool(np.isfinite(self[name]).any())
+
+    def _is_other_level(self, name: str) -> bool:
+        """Whether it is `setting_variety=gala`, say, where every piece is of another variety."""
+        setting, is_text, _ = name.partition("=")
+        others = (each.startswith(f"{setting}=") for each in self.settings)
+        return bool(is_text) and name not in self.data.variables and any(others)
 
     def take(self, pieces: ArrayLike) -> "Experiment":
         """Choose pieces by their position.

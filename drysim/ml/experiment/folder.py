@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from drysim.checks import check_type
 from drysim.errors import InputError
 from drysim.io.tables import words
-from drysim.io.tables.spelling import tidy
 from drysim.ml.experiment.dataset import SETTINGS, Experiment, build_dataset
 from drysim.ml.experiment.description import Description, read_description
 from drysim.ml.experiment.series import (
@@ -42,13 +42,41 @@ _SHOWN = {
 def read_experiment(
     folder: "str | PathLike[str] | Experiment", *, photos: bool = True, progress: Progress = silent
 ) -> Experiment:
-    """Read a folder laid out as in docs/experiments.md.
+    """Read an experiment's folder: its batches, pieces, weighings and photos.
 
-    Series without a table of features are measured, and kept in the user's cache. With `photos`
-    false, no series is read, and none need exist yet.
+    Series without a table of features are measured, and kept in the user's cache.
+
+    Parameters
+    ----------
+    folder : str, path or Experiment
+        With ``batches.csv`` and any of ``pieces.csv``, ``weighings.csv``, ``photos/``,
+        ``features/`` and ``experiment.toml``. An `Experiment` is returned as it is.
+    photos : bool, optional
+        If false, no series is read, and none need exist yet.
+    progress : callable, optional
+        Called with a `drysim.progress.Step` for each series.
+
+    Returns
+    -------
+    Experiment
+        In SI units. Its `notes` list the columns and weighings that were left out.
+
+    Raises
+    ------
+    InputError
+        If a table is unclear, or names a batch, piece or series that is not there.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> Path("lab").mkdir()
+    >>> _ = Path("lab/batches.csv").write_text("batch,temperature_c\\nmon,45\\ntue,55")
+    >>> read_experiment("lab")["condition"].tolist()
+    ['45 C', '55 C']
     """
     if isinstance(folder, Experiment):
         return folder
+    check_type("folder", folder, str | PathLike)
     folder = Path(folder)
     files = entries(folder, TABLE_SUFFIXES)
     if "batches" not in files:
@@ -75,6 +103,11 @@ def read_experiment(
         )
         weighings = read_weighings(weighed, np.array(rows), pieces)
     notes = [note for table in tables.values() for note in table.notes]
+    if undeclared := tables["batches"].all(lambda column: column.quantity == "product"):
+        notes.append(
+            f"{undeclared[0]} does not tell conditions apart, and no model reads it, unless you "
+            "list it under settings in experiment.toml."
+        )
     dryers = _join_runs(folder, pieces, tables.get("pieces") or tables["batches"], notes)
     if unused := sorted(set(batches["batch"]) - set(pieces["batch"])):
         notes.append(f"No piece belongs to batch {', '.join(unused[:12])}.")
@@ -99,9 +132,9 @@ def _read_batches(table: Records, described: Description) -> tuple[pd.DataFrame,
             further[name] = column.numbers
             continue
         # Text becomes a setting of 0 or 1 for each of its levels.
-        levels = np.array([" ".join(tidy(cell).casefold().split()) for cell in column.cells])
-        column.leave_out(levels == "", "is empty", "Fill it in, with a word such as 'none'.")
-        further |= {f"{name}={level}": (levels == level) * 1.0 for level in np.unique(levels)}
+        column.leave_out(column.cells == "", "is empty", "Fill it in, with a word such as 'none'.")
+        levels = np.array([level_name(name, cell) for cell in column.cells])
+        further |= {level: (levels == level) * 1.0 for level in np.unique(levels).tolist()}
     fan = table.find(lambda c: "rpm" in c.words or c.words in (("fan",), ("fan", "speed")))
     if fan and "rpm" not in fan.words:
         fan.ask("has no known unit. Add one, as in 'fan_rpm'.")
@@ -132,6 +165,11 @@ def _read_batches(table: Records, described: Description) -> tuple[pd.DataFrame,
         for row in batches.loc[unnamed, list(settings)].to_dict("index").values()
     ]
     return batches, settings
+
+
+def level_name(setting: str, text: str) -> str:
+    """The variable that is 1 where a text setting has this level, and 0 elsewhere."""
+    return f"{setting}={' '.join(name_key(text).split())}"
 
 
 def describe_condition(settings: dict[str, float]) -> str:
