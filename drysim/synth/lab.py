@@ -13,7 +13,7 @@ from pydantic import Field
 
 from drysim.arrays import Array
 from drysim.cfd.results import run as run_folder
-from drysim.cfd.results.run import Run
+from drysim.cfd.results.run import RunLike, as_run
 from drysim.chamber.file import FILE_NAME
 from drysim.checks import check_type, checks_keywords
 from drysim.errors import InputError
@@ -30,8 +30,6 @@ FOLDER_KIND = "simulated lab"
 MAX_INTERVALS = 1000
 """Between the photos of one series."""
 _RUN_FILES = FILE_NAME, run_folder.SUMMARY, run_folder.FIELDS, run_folder.TRAYS, run_folder.RESPONSE
-
-RunLike = Run | str | PathLike[str]
 
 
 class LabOptions(Table):
@@ -122,7 +120,7 @@ def write_lab(
     food = food_named(kind)
     interval = chosen.interval_s or food.photo_interval_s
     given = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-    design = Design(food, [r if isinstance(r, Run) else Run(r) for r in given], chosen.seed)
+    design = Design(food, [as_run(run) for run in given], chosen.seed)
     plan = design.plan(chosen.conditions, chosen.batches, chosen.fresh)
     folder = Path(out).expanduser()
     with output_folder(folder, FOLDER_KIND, [run.folder for run in design.runs]) as draft:

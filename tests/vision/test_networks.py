@@ -150,6 +150,10 @@ def test_what_is_no_model_is_refused(tmp_path):
     (tmp_path / "text.safetensors").write_text("no model")
     about = {"drysim_unet": json.dumps({"format_version": 99})}
     save_file({"w": torch.ones(1)}, tmp_path / "later.safetensors", about)
-    for name, message in (("text", "not a whole model"), ("later", "Upgrade"), ("absent", "not exist")):
+    for name, message in (
+        ("text", "not a whole model"),
+        ("later", "Upgrade"),
+        ("absent", "not exist"),
+    ):
         with pytest.raises(InputError, match=message):
             vision.make_segmenter("unet", weights=tmp_path / f"{name}.safetensors")
