@@ -17,7 +17,7 @@ from drysim.ml.experiment import FEATURES, Experiment, read_experiment
 from drysim.ml.forecaster import Forecaster, Moments
 from drysim.ml.pictures import Pictures, with_pictures
 from drysim.ml.prediction import Prediction
-from drysim.ml.task import ENDS, Targets, Task, by_output, checked_targets
+from drysim.ml.task import ENDS, Fitted, Targets, Task, by_output, checked_targets
 from drysim.progress import Progress, silent
 
 LEVEL = 0.9
@@ -149,7 +149,11 @@ class Model:
         """
         level = check_number("The level of an interval", level, LEVELS[0], LEVELS[-1])
         experiment = self._prepared(experiment)
-        queries = _checked(moments, len(experiment))
+        return self._answer(experiment, _checked(moments, len(experiment)), level)
+
+    def _answer(
+        self, experiment: Experiment, queries: Moments, level: float = LEVEL
+    ) -> pd.DataFrame:
         values = self.values(experiment, queries)
         reach = np.full_like(values, np.nan)
         if self.calibration:
@@ -203,7 +207,7 @@ class Model:
         """
         targets = checked_targets(keys_of(Targets, locals()), [self.task])
         experiment = self._prepared(experiment)
-        rows = self.task.outlook(self, experiment, targets)
+        rows = self.task.outlook(self._fitted, experiment, targets)
         names = pd.DataFrame({"batch": experiment["batch"], "piece": experiment["name"]})
         return pd.concat([names, rows.reset_index(drop=True)], axis=1)
 
@@ -258,7 +262,9 @@ class Model:
         experiment = self._prepared(experiment, progress).blind()
         if until_s is not None:
             experiment = experiment.until(until_s)
-        table = self.answer(experiment, self.task.prediction_queries(self, experiment), level)
+        table = self.answer(
+            experiment, self.task.prediction_queries(self._fitted, experiment), level
+        )
         notes = list(self.about.get("notes", []))
         if (flagged := table["outside"][table["outside"] != ""]).size:
             names = flagged.str.split(", ").explode().value_counts().index[:6]
@@ -291,6 +297,10 @@ class Model:
                     f"The {self.task.name} model was trained with {name}, which {experiment.name} "
                     f"lacks. Give {wanted}, or train without it."
                 )
+
+    @property
+    def _fitted(self) -> Fitted:
+        return Fitted([*self.members, *filter(None, [self.prior])], self.horizon, self._answer)
 
     def _prepared(self, source: str | Path | Experiment, progress: Progress = silent) -> Experiment:
         self.check(experiment := read_experiment(source, progress=progress))

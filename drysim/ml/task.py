@@ -1,9 +1,9 @@
 """What is predicted, what counts as the truth, and the forecasters that there are for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Protocol, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -54,16 +54,14 @@ class Targets(Table):
         return self
 
 
-class Fitted(Protocol):
+@dataclass(frozen=True)
+class Fitted:
     """What a task needs of a trained model in order to forecast with it."""
 
-    members: list[Forecaster]
-    prior: Forecaster | None
-
-    @property
-    def horizon(self) -> float: ...
-
-    def answer(self, experiment: Experiment, moments: Moments) -> pd.DataFrame: ...
+    forecasters: list[Forecaster]
+    """Its members, and its prior if it has one."""
+    horizon: float
+    answer: Callable[[Experiment, Moments], pd.DataFrame]
 
 
 class Task(ABC):

@@ -12,7 +12,7 @@ from drysim.arrays import Array, Index
 from drysim.batch import Balances, Dryer
 from drysim.checks import check_number, check_type
 from drysim.errors import InputError, suggest
-from drysim.ml.colour.prior import ColourPrior, as_terms, prior_of
+from drysim.ml.colour.prior import ColourPrior, as_terms, prior_among
 from drysim.ml.experiment.dataset import Experiment, build_dataset
 from drysim.ml.experiment.positions import join_positions
 from drysim.ml.forecaster import Moments
@@ -61,7 +61,7 @@ def colour_limit(
     model = load_model(model)
     max_delta_e = check_number("max_delta_e", max_delta_e, 0, above=True)
     check_type("product", product, str | None)
-    if (prior := prior_of(model)) is None:
+    if (prior := prior_among([model.prior, *model.members])) is None:
         raise InputError(
             f"A limit on colour needs the colour model 'default' or 'prior', not the "
             f"{model.task.name} model '{model.spec}'. Make one with 'drysim train colour DIR'."

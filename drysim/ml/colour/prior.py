@@ -1,5 +1,6 @@
 """The colour prior: one basis trajectory, in a reduced time that runs faster in warmer air."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,6 @@ from drysim.ml.experiment.dataset import Experiment, settings_of
 from drysim.ml.forecaster import Context, Forecaster, Moments
 from drysim.ml.rate_effects import FURTHER_EFFECT_SD, further_settings
 from drysim.ml.scaling import fit_scaling
-from drysim.ml.task import Fitted
 from drysim.physics.rate_law import arrhenius_term
 
 ASSUMED_ACTIVATION = (50e3, 30e3)
@@ -161,6 +161,6 @@ class ColourPrior(Forecaster):
         return colours.outputs(queries, change, self.learned["usual_first"])
 
 
-def prior_of(model: Fitted) -> ColourPrior | None:
-    """That of the models `default` and `prior`."""
-    return next((p for p in (model.prior, *model.members) if isinstance(p, ColourPrior)), None)
+def prior_among(forecasters: Iterable[Forecaster | None]) -> ColourPrior | None:
+    """The models `default` and `prior` have one."""
+    return next((each for each in forecasters if isinstance(each, ColourPrior)), None)

@@ -10,7 +10,7 @@ from drysim.ml.colour.baselines import MeanCurve
 from drysim.ml.colour.default import CorrectedPrior
 from drysim.ml.colour.observations import Colours
 from drysim.ml.colour.paper import BasisEncoder
-from drysim.ml.colour.prior import ColourPrior, prior_of
+from drysim.ml.colour.prior import ColourPrior, prior_among
 from drysim.ml.colour.rollout import RollOut
 from drysim.ml.experiment import Experiment
 from drysim.ml.forecaster import Moments, Samples
@@ -159,7 +159,7 @@ def _when_in(colours: Colours, share: Any) -> Array:
 
 def _usual_end(model: Fitted, experiment: Experiment) -> Array:
     """The longest time in training, or sooner where the prior's reduced time runs out."""
-    end, prior = np.full(len(experiment), model.horizon), prior_of(model)
+    end, prior = np.full(len(experiment), model.horizon), prior_among(model.forecasters)
     return np.minimum(end, prior.reach(experiment)) if prior else end
 
 

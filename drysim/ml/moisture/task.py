@@ -130,7 +130,7 @@ def _curve(
     """The `past` times and, if the model forecasts, even steps after the last; also by piece."""
     last = np.fmax.reduce(past, axis=1, initial=0)[:, None]
     steps = _steps(model, reach)
-    forecasts = all(member.forecasts for member in model.members)
+    forecasts = all(each.forecasts for each in model.forecasters)
     time = np.sort(np.hstack([past, np.where((steps > last + 1e-3) & forecasts, steps, np.nan)]))
     return Moments.of(time, np.minimum(time, last)), time
 
