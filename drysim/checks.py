@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Collection
 from functools import wraps
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from types import UnionType
@@ -62,7 +61,9 @@ def check_number(
 
 
 def check_integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    """`value` as an int. A whole float will do, as a table's column often holds those."""
+    number = np.asarray(value if np.isscalar(value) or hasattr(value, "item") else np.nan)
+    if number.ndim or number.dtype.kind not in "iuf" or not _is_whole(number, low, high):
         raise InputError(f"{name} must be a whole number, {_limits(low, high)}, not {value!r:.60}.")
     return int(value)
 
@@ -99,6 +100,10 @@ def check_path(name: str, value: Any) -> Path:
     """`value` as a path, with `~` as the home folder."""
     check_type(name, value, str | PathLike)
     return Path(value).expanduser()
+
+
+def _is_whole(number: Array, low: float, high: float) -> bool:
+    return float(number).is_integer() and bool(low <= number <= high)
 
 
 def _limits(low: float, high: float, above: bool = False) -> str:

@@ -54,17 +54,17 @@ def outer_folds(
         raise InputError("Give --folds or --groups-out, not both.")
     if groups_out is None:
         count = min(len(groups), USUAL_FOLDS[by]) if folds is None else folds
-        check_integer("--folds", count, 2, len(groups))
+        count = check_integer("--folds", count, 2, len(groups))
         tests = [groups[first::count] for first in range(count)]
     else:
-        check_integer("--groups-out", groups_out, 1, len(groups) - 1)
+        groups_out = check_integer("--groups-out", groups_out, 1, len(groups) - 1)
         tests = [(2 * groups)[i : i + groups_out] for i in range(0, len(groups), groups_out)]
     found = []
     for test in tests:
         start = groups.index(test[0])
         rest = [group for group in groups[start:] + groups[:start] if group not in test]
         if train_groups is not None:
-            check_integer("--train-groups", train_groups, 1, len(rest))
+            train_groups = check_integer("--train-groups", train_groups, 1, len(rest))
         masks = (np.isin(experiment[by], chosen) for chosen in (rest[:train_groups], test))
         found.append(Fold(sorted(test), *masks))
     return found

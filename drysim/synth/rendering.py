@@ -103,7 +103,7 @@ class Scene:
 
     def __post_init__(self) -> None:
         for name, least in (("width", 2), ("height", 2), ("hole_pitch", 0)):
-            check_integer(name, getattr(self, name), least)
+            object.__setattr__(self, name, check_integer(name, getattr(self, name), least))
         check_numbers("shadow and vignetting", (self.shadow, self.vignetting), 0, 1)
         check_number("noise", self.noise, 0)
         check_type("grey_patch", self.grey_patch, Box | None)

@@ -116,7 +116,7 @@ def write_timelapse(folder: str | Path, shots: Iterable[Shot], interval_s: int =
         The folder of photos, for `drysim.vision.measure`.
     """
     check_type("folder", folder, str | PathLike)
-    check_integer("interval_s", interval_s, 1)
+    interval_s = check_integer("interval_s", interval_s, 1)
     with output_folder(Path(folder), "simulated time-lapse") as draft:
         for name in ("photos", "masks"):
             (draft / name).mkdir()

@@ -19,14 +19,21 @@ _XYZ = np.array(
 _XYZ_OVER_WHITE = _XYZ / _XYZ.sum(axis=1, keepdims=True)
 _LAB = np.array([[0, 116, 0, -16], [500, -500, 0, 0], [0, 200, -200, 0]], dtype=float)
 _KNEE = 6 / 29
-_CODES = np.arange(256) / 255
-_LINEAR = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
+
+
+def _decoded(codes: Array) -> Array:
+    share = codes / 255
+    light = np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+    return light.astype(np.float32)
+
+
+_LINEAR = _decoded(np.arange(256))
 
 
 def to_linear(rgb: ArrayLike) -> Array:
     """8-bit sRGB as light, from 0 to 1."""
     codes = np.asarray(rgb, dtype=np.uint8)
-    return cv2.LUT(codes.reshape(1, -1), _LINEAR.astype(np.float32)).reshape(codes.shape)
+    return cv2.LUT(codes.reshape(1, -1), _LINEAR).reshape(codes.shape)
 
 
 def from_linear(light: Array) -> Image:
@@ -44,7 +51,7 @@ def to_lab(rgb: ArrayLike) -> Array:
     Parameters
     ----------
     rgb : array_like
-        Red, green and blue on the last axis, as whole numbers [0 to 255].
+        Red, green and blue on the last axis. A mean colour need not be whole [0 to 255].
 
     Returns
     -------
@@ -56,11 +63,13 @@ def to_lab(rgb: ArrayLike) -> Array:
     >>> [round(value) for value in to_lab([255, 0, 0]).tolist()]
     [53, 80, 67]
     """
-    if np.shape(rgb)[-1:] != (3,) or getattr(rgb, "dtype", None) != np.uint8:
-        rgb = _triples("rgb", check_numbers("rgb", rgb, 0, 255))
-        if (rgb % 1).any():
-            raise InputError("rgb must be whole numbers from 0 to 255. Scale and round it.")
-    light = to_linear(rgb)
+    if np.shape(rgb)[-1:] == (3,) and getattr(rgb, "dtype", None) == np.uint8:
+        light = to_linear(rgb)
+    else:
+        codes = _triples("rgb", check_numbers("rgb", rgb, 0, 255))
+        if (codes % 1).any() and codes.max() <= 1:
+            raise InputError("rgb runs from 0 to 255, not to 1. Multiply it by 255.")
+        light = _decoded(codes)
     xyz = cv2.transform(light.reshape(1, -1, 3), _XYZ_OVER_WHITE)
     roots = np.cbrt(xyz)
     dark = xyz < _KNEE**3

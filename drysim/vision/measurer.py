@@ -212,7 +212,7 @@ def measure(
     ((9, 3), 'elapsed time in the file names')
     """
     if max_frames is not None:
-        check_integer("--max-frames", max_frames, 1)
+        max_frames = check_integer("--max-frames", max_frames, 1)
     if not isinstance(source, Frames):
         source = open_frames(source, interval_s=interval_s, times=times, every_s=every_s)
     elif interval_s or times or every_s:

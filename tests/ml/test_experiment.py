@@ -176,7 +176,7 @@ def test_each_piece_gets_the_air_and_region_at_its_position(peel_lab):
     np.testing.assert_allclose(solved["local_speed"], air["speed"], rtol=0.1)
     np.testing.assert_allclose(solved["local_temperature"], air["temperature"], atol=0.05)
     places = zip(*(solved[key].values for key in ("tray", "x", "z")), strict=True)
-    assert solved["region"].values.tolist() == [run.region_at(int(t), x, z) for t, x, z in places]
+    assert solved["region"].values.tolist() == [run.region_at(t, x, z) for t, x, z in places]
     # The room is at 25 C, so at 50 C each place is a quarter further above it than at 45 C.
     hotter = experiment.select(batch="c5r01")["local_temperature"]
     np.testing.assert_allclose(hotter - 298.15, 1.25 * (solved["local_temperature"] - 298.15))

@@ -14,7 +14,7 @@ FRAMES = vision.Frames([], "a test")
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: vision.to_lab([0.9, 0.5, 0.1]), "whole numbers from 0 to 255"),
+        (lambda: vision.to_lab([0.9, 0.5, 0.1]), "from 0 to 255, not to 1"),
         (lambda: vision.to_lab([300, 0, 0]), "from 0 to 255"),
         (lambda: vision.to_lab(IMAGE[..., 0]), "3 channels"),
         (lambda: vision.delta_e_1976([50, 0], [50, 1]), "3 channels"),
