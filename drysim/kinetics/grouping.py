@@ -78,7 +78,9 @@ def _replicate_sets(curves: list[Curve], has_products: bool) -> list[tuple[str, 
         rest = stem.removeprefix(curves[0].product).strip().casefold()
         counted = rest in _MERE_COUNTERS and bool(curves[0].conditions or has_products)
         if not numbers or (
-            len(numbers) == len(members) and (counted or max(np.diff(numbers), default=1) == 1)
+            len(numbers) == len(members)
+            and rest not in ("t", "treatment")
+            and (counted or max(np.diff(numbers), default=1) == 1)
         ):
             sets.append((stem, [curve for curve, _ in members]))
         else:

@@ -61,6 +61,16 @@ READABLE = {
         table({"At": clock("2026-03-02 10:40", form="%d.%m.%Y %I:%M"), "MR": RATIO}),
         {},
     ),
+    "am and pm once": (
+        table({"Time": ["10:40 am", *clock("10:40", form="%I:%M")[1:]], "MR": RATIO}),
+        {},
+    ),
+    "a clock headed min": (table({"Time (min)": clock("9:00", form="%Hh%M"), "MR": RATIO}), {}),
+    "a sample for each row": (
+        table({"time_min": MINUTES, "mass_g": MASS * (1 + SLOW), "dry_mass_g": 8 * (1 + SLOW)}),
+        {},
+    ),
+    "g per 100 g": (table({"time_min": MINUTES, "X (g/100 g DM)": 400 * RATIO}), {}),
     "newest first": (table({"Time": clock("22:00")[::-1], "MR": RATIO[::-1]}), {}),
     "intervals": (table({"Interval (min)": np.diff(MINUTES, prepend=0), "MR": RATIO}), {}),
     "net beside tray": (table({"t (min)": MINUTES, "Dish (g)": 5, "Net weight (g)": MASS}), DRY),
@@ -204,6 +214,8 @@ def test_a_dataframe_with_or_without_an_index():
     [
         ("Half thickness (mm)", 3, {}, {"thickness": 0.006}),
         ("semi-thickness_cm", 0.3, {}, {"thickness": 0.006}),
+        ("Thickness/2 (mm)", 3, {}, {"thickness": 0.006}),
+        ("Humidity (g/kg)", 12, {}, {}),
         ("Air speed (ft/s)", 5, {}, {"speed": 1.524}),
         ("Anemometer (ft/s)", 5, {"speed_m_s": "C"}, {"speed": 1.524}),
         ("Oven (°F)", 122, {"temperature_c": "C"}, {"temperature": 323.15}),
@@ -213,6 +225,21 @@ def test_a_dataframe_with_or_without_an_index():
 def test_every_word_and_a_stated_unit_count(read, header, value, options, condition):
     (curve,) = read(table(BASE | {header: value}), **options)
     assert curve.conditions == pytest.approx(condition)
+
+
+def test_a_twelve_hour_clock_on_two_days(read):
+    clock = {
+        "Date": ["2026-03-02"] * 4 + ["2026-03-03"] * 3,
+        "Time": ["9:00", "11:00", "1:00", "3:00", "9:00", "11:00", "1:00"],
+    }
+    (curve,) = read(table(clock | {"MR": RATIO[:7]}))
+    assert (curve.time / 3600).tolist() == [0, 2, 4, 6, 24, 26, 28]
+
+
+def test_a_row_above_the_samples_tells_them_apart(read):
+    wide = {"time_min": MINUTES, "MR 1": RATIO, "MR 2": RATIO, "MR 3": SLOW, "MR 4": SLOW}
+    treatments = group_curves(read(table(wide, "Power (W),600,600,200,200\nT (C),50,50,50,50\n")))
+    assert [(each.name, len(each.curves)) for each in treatments] == [("600", 2), ("200", 2)]
 
 
 def test_numbers_around_the_table_are_used_or_listed(read):
@@ -355,6 +382,7 @@ APART = {
     "alternating numbers": runs(lambda n, fast: TIME | {"treatment": "brined" if fast else "raw"}),
     "an unknown column": runs(lambda n, fast: by_clock(n) | {"Vorbehandlung": "ab"[fast]}),
     "an unknown number": runs(lambda n, fast: TIME | {"Power (W)": 200 + 400 * fast}),
+    "an unknown mass": runs(lambda n, fast: TIME | {"sugar (g)": 20 + 40 * fast}),
     "a blank control": runs(lambda n, fast: TIME | {"pretreatment": "blanched" * fast}),
     "schedules": runs(
         lambda n, fast: TIME | {"temp_c": np.where(MINUTES < 30, 65 + 10 * fast, 55)}
@@ -382,6 +410,9 @@ ASKED = {
         table({"time_min": MINUTES, "Tray weight (g)": 5, "Sample weight (g)": MASS, **DRY}),
         "--tare-g 0",
     ),
+    "hours.minutes": (table({"Time (h)": clock("9:00", form="%H.%M"), "MR": RATIO}), "hh.mm"),
+    "hhmm": (table({"Time": clock("9:00", form="%H%M"), "MR": RATIO}), "hhmm"),
+    "hours past noon": (table({"Hour": (8 + MINUTES / 60) % 12 + 1, "MR": RATIO}), "12h"),
     "no header": (table(FAST, header=False), "--time A --time-unit min --values B --basis ratio"),
     "time across": (
         pd.DataFrame({"id": MINUTES, "a": RATIO}).T.to_csv(header=False),

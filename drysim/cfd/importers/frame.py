@@ -19,6 +19,7 @@ _MOST_OUTSIDE = 0.25
 """Another model may have ducts that the chamber file lacks."""
 _MARGIN = 0.005
 _SURELY_KELVIN = 260.0
+_HOTTEST = 625.0
 _FASTEST = 300.0
 _SIZE_TOLERANCE = 0.12
 
@@ -132,7 +133,7 @@ def _kelvin(points: Points, frame: Frame, notes: list[str]) -> Array:
         notes.append(f"It states no unit of temperature. {low:.4g} to {high:.4g} is taken as K.")
     kelvin = UNITS["temperature"][unit or "k"].to_si(values)
     low, high = np.nanmin(kelvin), np.nanmax(kelvin)
-    if low < QUANTITIES["temperature"].low or high > QUANTITIES["temperature"].high:
+    if low < QUANTITIES["temperature"].low or high > _HOTTEST:
         raise InputError(
             f"{points.source} has air from {low - ZERO_CELSIUS:.4g} to {high - ZERO_CELSIUS:.4g} "
             "C. Check its unit, that it converged, and that points with no air are left empty."

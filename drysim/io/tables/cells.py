@@ -109,6 +109,8 @@ def _text_cells(path: Path, encoding: str | None) -> tuple[Cells, str]:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     lines = [line.decode() for line in islice(io.BytesIO(data), SAMPLE_ROWS)]
     separator = _separator([line for line in lines if not line.startswith("#")])
+    if separator == " ":  # A unit in brackets stays with its header.
+        data = re.sub(rb"(?<=\w) (?=[(\[])", b"", data[:10_000]) + data[10_000:]
     try:
         width = max(
             map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)), default=0

@@ -15,7 +15,7 @@ _SPELLINGS = {
     "mass": "weight weights wt wgt masse massa masa peso poids gewicht berat balance",
     "loss": "lost losses removed evaporated reduction perte perdida perda verlust gewichtsverlust",
     "dry": "solids solid seca seco seche trocken",
-    "initial": "starting original inicial initiale",
+    "initial": "starting before original inicial initiale",
     "tare": "tara empty",
     "tray": "dish pan container crucible basket plate petri foil cup tin",
     "temperature": "temp temperatura temperatur tair",
@@ -45,12 +45,13 @@ _PHRASES = {
     r"(?:(?<=g )(?:of )?(?:dm|ds|dw|dry(?: matter| mass)?)|dry basis|dry mass basis)\b": "db",
     r"(?:(?<=g )(?:of )?(?:fw|wet(?: mass)?|fresh(?: mass)?)|wet basis|wet mass basis)\b": "wb",
     r"\b(?:k?g|%) (?:per \w+|min|hr|(?-i:[SH]|C?M 2))\b": "rate",
-    r"\bx 10+\b|(?-i:\b10+ (?=[A-Z]))": "scaled ",
+    r"\bx 10+\b|(?-i:(?<!G )\b10+ (?=[A-Z]))": "scaled ",
     r"\bmoisture (?:content )?ratio\b": "mr",
     r"\ba w\b|\bp p ?[o0]\b": "aw",
     r"^[mw] ?[0o] (?=[mk]?g$)": "initial mass ",
     r"(?:(?<=speed )|(?<=^[vu] ))ms\b": "m s",
-    r"\bmass (?:of )?water\b": "water mass",
+    r"(?<=humidity )k?g k?g\b": "absolute",
+    r"^dm\b": "dry mass",
 }
 _SAYS_NOTHING = word_set("of the in at t per value measured reading mean smp actual")
 # With one of these, a column is a statistic, a model's value or a function of what it names.
@@ -101,7 +102,9 @@ def without_conditions(text: str) -> str:
 
 
 def _phrase(text: str) -> str:
-    text = without_conditions(text)
+    text = re.sub(
+        r"(?i)1[/\u2044]2(?= ?thick)|(?<=thickness) ?/ ?2", " half ", without_conditions(text)
+    )
     text = re.sub(r"(?i)°\s?([cfk])(?![a-z])", r"(\1)", text).replace("+", " plus ")
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
     parts = [
@@ -186,6 +189,7 @@ def conditions_in_name(name: str) -> dict[str, float]:
         value = (
             float("nan" if "-" in match[2] else match[2].replace(",", ".")) * unit.size + unit.zero
         )
+        value *= 2 if condition == "thickness" and {"half", "radius"} & {*words(name)} else 1
         # `Sample 1C` and `2C` are labels, not cold rooms.
         if not match[1] and (283 if unit.zero else quantity.low) <= value <= quantity.high:
             found.setdefault(condition, set()).add(value)

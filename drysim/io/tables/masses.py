@@ -31,6 +31,7 @@ def plainest(columns: list[Column]) -> list[Column]:
         lambda column: not any(_is_net_of(other, column) for other in pair),
         lambda column: column.meaning.by_word,
         lambda column: "mean" not in column.meaning.said,
+        lambda column: column.meaning.extra & {"exp", "experimental", "observed"},
         lambda column: "net" in column.words,
         lambda column: not is_gross(column),
     ):

@@ -120,7 +120,7 @@ QUANTITIES = {
     "thickness": Quantity(
         "thickness", "length", "mm", 1e-5, 0.5, f"half initial slab full {_PIECE}"
     ),
-    "temperature": Quantity("temperature|<temperature>", "temperature", "c", 223, 625, _AIR),
+    "temperature": Quantity("temperature|<temperature>", "temperature", "c", 223, 574, _AIR),
     "time": Quantity("time|date|elapsed|<time>", "time", "min", 0, inf, _TIME),
     "length": Quantity("length", "length", "mm"),
 }

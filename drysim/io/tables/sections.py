@@ -14,7 +14,23 @@ from drysim.io.tables.spelling import MISSING, is_measured, kind_of, tidy, words
 
 Rows = list[list[str]]
 _SUMMARY_WORDS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg", "sd", "stdev"}
-_IN_UNITS = {"db", "wb", "rh", "hh", "ss", "rpm", "hz", "px", "dry", "12", "24", "pa", "kpa", "hpa"}
+_IN_UNITS = {
+    "db",
+    "wb",
+    "rh",
+    "hh",
+    "hhmm",
+    "ss",
+    "rpm",
+    "hz",
+    "px",
+    "dry",
+    "12",
+    "24",
+    "pa",
+    "kpa",
+    "hpa",
+}
 
 
 @dataclass(frozen=True)

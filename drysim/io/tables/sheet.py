@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from drysim.errors import InputError
+from drysim.io.tables.blocks import side_by_side, side_table, with_groups, without_overflow
 from drysim.io.tables.cells import SAMPLE_ROWS, Grid, read_grids
 from drysim.io.tables.column import Column
-from drysim.io.tables.headers import read_header
 from drysim.io.tables.refusals import TableError
 from drysim.io.tables.sections import Section, find_sections, is_unit, tidy_rows, transposed
 from drysim.io.tables.source import (
@@ -33,7 +32,6 @@ from drysim.io.tables.spelling import (
     words,
 )
 
-VALUES = ("db", "wb", "ratio", "mass", "loss")
 _CONSTANTS = ("tare", "dry_mass", "initial_mass", "initial_db", "initial_wb", "equilibrium_db")
 # With one of these, a temperature or a humidity is not that of the drying air.
 _ELSEWHERE = word_set(
@@ -44,6 +42,7 @@ _SETTING = re.compile(
     r"(?:^|(?<=[,;] )|(?<=  ))([^\W\d][^:=,;]*?)(?: ?[:=] ?| )"
     r"(-?\d[\d.,]*\d|\d)(?![\d:/-]) ?([^\d,;:=]*?)(?=$|[,;]|  )"
 )
+Roles = Mapping[str, Any]
 Loose = dict[tuple[int, int], str]
 """Cells outside the table, by their row and column in the grid."""
 
@@ -84,36 +83,46 @@ class Sheet:
         may hold it, the user is asked, and told of the `option` that names it."""
         found = [c for c in [*self.columns, *self.settings] if c.quantity == quantity]
         found = [c for c in found if c.role] or found
-        if quantity in ("temperature", "humidity", "speed", "thickness"):
-            found = [c for c in found if not _ELSEWHERE.intersection(c.doubts)]
-            found = [c for c in found if c.meaning.by_word or not c.doubts]
-        if quantity in _CONSTANTS:
-            found = [
-                c
-                for c in found
-                if not c.doubts or (c.is_steady and (c.meaning.units or "mass" in c.meaning.said))
-            ]
         plain = [column for column in found if not column.doubts]
-        unclear = [c for c in found if c in self.columns or quantity in _CONSTANTS]
-        if unclear and not plain:
-            how = (
-                f"name it with --{option.replace('_', '-')}; if not, give --ignore"
-                if option
-                else "take that word out; if not, rename it"
-            )
-            fix = {option: unclear[0].name} if unclear[0] in self.columns else {}
-            unclear[0].ask(
-                f"says '{unclear[0].doubts[0]}', so may not be the {quantity.replace('_', ' ')}. "
-                f"If it is, {how}.", **fix if option else {},
-            )  # fmt: skip
+        for column in () if plain else found:
+            header, doubt = column.meaning, column.doubts[0]
+            if quantity in _CONSTANTS:
+                is_likely = column.is_steady and bool(header.units or "mass" in header.said)
+            else:
+                is_likely = (
+                    header.by_word and column in self.columns and not _ELSEWHERE & header.extra
+                )
+            if is_likely:
+                how = (
+                    f"name it with --{option.replace('_', '-')}" if option else "take out that word"
+                )
+                problem = f"says '{doubt}', so may not be the {quantity.replace('_', ' ')}"
+                fix = {option: column.name} if option and column in self.columns else {}
+                column.ask(f"{problem}. If it is, {how}; if not, rename or --ignore it.", **fix)
         return [column for column in plain if column in self.columns] or plain
+
+    def headings(self, columns: Sequence[Column], used: Sequence[Column]) -> list[str]:
+        """For each of these columns, what stands over it in rows that tell them apart."""
+        taken = {cell[0] for column in used for cell in self.settings.get(column, ())}
+        first = self.grid.positions[0]
+        rows = sorted({row for row, _ in self.loose if self.grid.rows[row] < columns[0].rows[0]})
+        table = [
+            [self.loose.get((row, c.position - first), "") for c in columns]
+            for row in rows
+            if row not in taken
+        ]
+        table = [
+            row for row in [*table, [c.group for c in columns]] if all(row) and len({*row}) > 1
+        ]
+        return [" ".join(dict.fromkeys(row[i] for row in table)) for i in range(len(columns))]
 
     def notes(self, used: Sequence[Column] = ()) -> list[str]:
         """What was left out: rows, and text with a number in it that is no `used` setting."""
         taken = {cell for column in used for cell in self.settings.get(column, ())}
+        names = " ".join([self.title, *(column.group for column in used)])
         rows: dict[int, list[str]] = {}
         for (row, index), cell in self.loose.items():
-            if (row, index) not in taken and cell not in self.title:
+            if (row, index) not in taken and f" {cell} " not in f" {names} ":
                 rows.setdefault(row, []).append(cell)
         below = self.grid.rows >= self.columns[0].rows[0]
         texts = {row: " ".join(cells) for row, cells in sorted(rows.items())}
@@ -148,9 +157,8 @@ def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], .
     for (row, index), cell in sorted(loose.items()):
         pairs, cells = _SETTING.findall(cell.lstrip("#% ")), [(row, index)]
         number, unit = split_unit(cell)
-        label = (
-            left if left[0] == row else (row - 1, index) if (row + 1, index) not in loose else None
-        )
+        above = None if (row + 1, index) in loose else (row - 1, index)
+        label = left if left[0] == row else above
         if kind_of(number) != "number":
             left = left if pairs or is_unit(cell) else (row, index)
         elif label and not is_measured(loose.get(label, "0")):
@@ -160,9 +168,8 @@ def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], .
         for name, number, unit in pairs:
             header = f"{name} ({unit.strip('() ')})" if unit.strip() else name
             place = grid.rows[[row]], int(grid.positions[index]), replace(grid, is_log=False)
-            found[Column(header, np.array([number], object), *place)] = tuple(cells) * (
-                len(pairs) == 1
-            )
+            column = Column(header, np.array([number], object), *place)
+            found[column] = () if pairs[1:] else tuple(cells)
     return found
 
 
@@ -198,7 +205,7 @@ def _lift_unit(column: Column) -> Column:
 
 
 def _with_options(
-    columns: list[Column], table: TableSource, roles: Mapping[str, Any], grid: Grid
+    columns: list[Column], table: TableSource, roles: Roles, grid: Grid
 ) -> list[Column]:
     changes: dict[Column, dict[str, Any]] = {column: {} for column in columns}
     named = [(name, "header", str(text)) for name, text in table.headers.items()]
@@ -222,139 +229,45 @@ def _with_options(
     return list(changed.values())
 
 
-def _blocks(columns: list[Column]) -> list[list[Column]]:
-    """Tables side by side, each with its own time. Without gaps, they share what is given once."""
-    times = [i for i, c in enumerate(columns) if c.quantity == "time" and not c.doubts]
-    starts = [i for i in times if i - 1 not in times]
-    gaps = [i for i in range(1, len(columns)) if columns[i].position > columns[i - 1].position + 1]
-    cuts = []
-    for before, start in pairwise(starts):
-        back = 0  # Columns to the left of each time go with it, if they are alike.
-        while back < min(starts[0], start - before - 1):
-            one, other = columns[starts[0] - back - 1], columns[start - back - 1]
-            if one.header != other.header and (one.quantity or None) != other.quantity:
-                break
-            back += 1
-        cuts.append(max((gap for gap in gaps if before < gap <= start), default=start - back))
-    blocks = [columns[a:b] for a, b in pairwise([0, *cuts, len(columns)])]
-    held = [{c.quantity for c in block if c.kind == "number"} - {"time"} for block in blocks]
-    if cuts and {*cuts} <= {*gaps} and all(held):
-        return blocks
-    if not set.intersection(*held):
-        return [columns]
-    alone = [
-        c
-        for c in columns
-        if c.quantity and sum(any(o.quantity == c.quantity for o in b) for b in blocks) == 1
-    ]
-    return [block + [column for column in alone if column not in block] for block in blocks]
-
-
-def _side_table(columns: list[Column]) -> list[Column]:
-    """Short columns past a gap, which are not rows of the table."""
-    side: list[Column] = []
-    gaps = [i for i in range(1, len(columns)) if columns[i].position > columns[i - 1].position + 1]
-    for a, b in pairwise([0, *gaps, len(columns)]):
-        part = columns[a:b]
-        is_short = not any((c.cells[len(c.cells) // 2 :] != "").any() for c in part)
-        if is_short and not any(
-            c.role or (c.quantity in VALUES and len(c.sample) > 2) for c in part
-        ):
-            side += part
-    return side if len(side) < len(columns) else []
-
-
-def _with_groups(block: list[Column], groups: dict[int, str]) -> Iterator[Column]:
-    """A heading joins the headers below it where they say too little without it."""
-    headers, group = [column.header for column in block], ""
-    for column in block:
-        group = groups.get(column.position, group if column.header else "")
-        is_bare = (
-            not (column.meaning.quantity or column.meaning.units) and read_header(group).quantity
-        )
-        if group and (is_bare or not column.header or headers.count(column.header) > 1):
-            yield replace(column, header=f"{group} {column.header}".strip(), group=group)
-        else:
-            yield replace(column, group=group) if group else column
-
-
 def _section_sheets(
-    grid: Grid, section: Section, table: TableSource, roles: Mapping[str, Any]
+    grid: Grid, section: Section, table: TableSource, roles: Roles
 ) -> Iterator[Sheet]:
-    body, headers = section.body, _headers(grid, section.head)
+    body, near = section.body, [*section.above, *section.aside]
     rows = slice(body[0], body[-1] + 1) if np.ptp(body) < len(body) else body
-    cells, numbers = grid.cells[rows], grid.rows[rows]
+    cells, numbers, first = grid.cells[rows], grid.rows[rows], int(grid.positions[0])
     top = tidy_rows(cells[:SAMPLE_ROWS])
     grid.decimal = decimal_marks(split_unit(cell)[0] for row in top for cell in row) or grid.decimal
-    columns = [
-        Column(h, cells[:, i], numbers, int(grid.positions[i]), grid) for i, h in enumerate(headers)
-    ]
+    headers = enumerate(_headers(grid, section.head))
+    columns = [Column(header, cells[:, i], numbers, first + i, grid) for i, header in headers]
     columns = [_lift_unit(column) for column in columns if column.sample or column.header]
-    side = _side_table(columns) if grid.is_log and not table.cell_range else []
-    near = [*section.above, *section.aside]
-    loose = {(r, i): tidy(c) for r in near for i, c in enumerate(grid.cells[r]) if c.strip()}
-    for column in side:
-        index = column.position - int(grid.positions[0])
-        filled = [*section.head, *body[column.cells != ""]]
-        loose |= {(int(r), index): c for r in filled if (c := tidy(grid.cells[r, index]))}
-    columns = _with_options(columns, table, roles, grid)
-    columns = [
-        c for c in columns if c.sample and (c.role or c.position not in [s.position for s in side])
+    side = side_table(columns) if grid.is_log and not table.cell_range else []
+    columns = [column for column in _with_options(columns, table, roles, grid) if column.sample]
+    side = [column for column in side if column in columns]  # unless an option names it
+    places = [(row, index) for row in near for index in range(len(grid.positions))]
+    places += [
+        (int(r), c.position - first) for c in side for r in [*section.head, *body[c.is_filled]]
     ]
-    settings, blocks = (
-        _settings(loose, grid),
-        _blocks(columns) if grid.is_log and columns else [columns],
-    )
-    in_settings = {cell for cells in settings.values() for cell in cells if len(cells) > 1}
-    constants = {
-        cell for c, cells in settings.items() for cell in cells if c.quantity in _CONSTANTS
-    }
+    loose = {at: cell for at in places if (cell := tidy(grid.cells[at]))}
+    columns, settings = [c for c in columns if c not in side], _settings(loose, grid)
+    blocks = side_by_side(columns) if grid.is_log and columns else [columns]
+    constants = {at for c, cells in settings.items() for at in cells if c.quantity in _CONSTANTS}
+    labelled = constants | {at for cells in settings.values() for at in cells if cells[1:]}
 
-    def owner(cell: tuple[int, int]) -> int:
-        return max(sum(block[0].position <= grid.positions[cell[1]] for block in blocks) - 1, 0)
+    def owner(at: tuple[int, int]) -> int:
+        return max(sum(block[0].position <= first + at[1] for block in blocks) - 1, 0)
 
     # A row that has something for several blocks is parted among them. Any other is for all.
-    parted = [r for r in near if len({owner(cell) for cell in loose if cell[0] == r}) > 1]
-    heading = section.head[0] - 1 if section.head else -1
+    parted = {row for row in near if len({owner(at) for at in loose if at[0] == row}) > 1}
+    heading = min(section.head, default=0) - 1
     for number, block in enumerate(filter(None, blocks)):
         own = {at: cell for at, cell in loose.items() if at[0] not in parted or owner(at) == number}
-        groups = {
-            int(grid.positions[at[1]]): c
-            for at, c in own.items()
-            if at[0] == heading and at not in in_settings | constants
-        }
+        groups = {first + at[1]: own[at] for at in own.keys() - labelled if at[0] == heading}
         if list(groups) == [block[0].position] or (len(groups) == 1 < len(blocks)):
             groups = {}
-        titled = [
-            *section.titles,
-            *(r for r in parted if r in section.above and not (groups and r == heading)),
-        ]
-        title = " ".join(c for at, c in own.items() if at[0] in titled and at not in constants)
-        block = _without_overflow(list(_with_groups(block, groups)), bool(section.head))
-        mine = {
-            column: cells for column, cells in settings.items() if all(at in own for at in cells)
-        }
-        yield Sheet(grid, tuple(block), own, mine, title, number + 1 if len(blocks) > 1 else 0)
-
-
-def _without_overflow(columns: list[Column], has_head: bool) -> list[Column]:
-    """Numbers just past the last header may be the halves of numbers that a decimal comma split."""
-    last = max((column.position for column in columns if column.header or column.role), default=-2)
-    extra = next(
-        (c for c in columns if has_head and c.position == last + 1 and c.kind == "number"), None
-    )
-    if not extra:
-        return columns
-    is_split = extra.cells != ""
-    if is_split.mean() > 0.2 or not extra.grid.is_log:
-        advice = "Give it one, or --ignore it; or, if a decimal comma split a number, use a point."
-        extra.refuse(is_split.argmax(), f"has no header. {advice}")
-    extra.list_rows(is_split, "has no header")
-    return [
-        replace(c, cells=c.cells[~is_split], rows=c.rows[~is_split])
-        for c in columns
-        if c is not extra
-    ]
+        titles = {*section.titles} | (parted & {*section.above}) - ({heading} if groups else set())
+        title = " ".join(c for at, c in own.items() if at[0] in titles and at not in constants)
+        mine = {column: cells for column, cells in settings.items() if {*cells} <= own.keys()}
+        yield Sheet(grid, tuple(without_overflow([*with_groups(block, groups)])), own, mine, title)
 
 
 def read_sheets(
@@ -363,7 +276,7 @@ def read_sheets(
     key: str = "",
     *,
     is_log: bool = False,
-    roles: Mapping[str, Any] | None = None,
+    roles: Roles | None = None,
 ) -> list[Sheet]:
     """Every table in a source. There is at least one.
 
@@ -387,9 +300,7 @@ def read_sheets(
         if not found and (grid.cells.size or not grid.is_workbook):
             advice = "It needs a row of headers, such as 'time_min, mass_g', with numbers below."
             errors.append(grid.error(f"{grid.source} holds no table. {advice}"))
-        sheets += (
-            [replace(one, block=i) for i, one in enumerate(found, 1)] if len(found) > 1 else found
-        )
+        sheets += [replace(one, block=i * (len(found) > 1)) for i, one in enumerate(found, 1)]
     if not sheets:
         raise errors[0] if errors else InputError(f"{table.source} holds no table.")
     sheets[0].grid.notes += [re.split(r"\. |\.\n", str(e))[0] + "; left out." for e in errors]

@@ -11,7 +11,9 @@ def word_set(text: str) -> frozenset[str]:
 
 MISSING = word_set("- -- --- \u2013 \u2014 / . ? na n/a n.a. nan nat nd n.d. null none #n/a") | {""}
 NUMBER = r"[-+]?(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.I)
+CLOCK = re.compile(
+    r"(\d+)(?:[:h]([0-5]\d)|(?= ?[ap]\.?m))(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.I
+)
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?([-/.])\d\d?\1\d\d|\d\d?[- ][a-z]{3,9}\.?[- ]\d\d"
     r"|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?,? \d{4}",

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -55,11 +55,7 @@ class Timeline:
         steps = np.diff(seconds) % DAY if self.origin == "midnight" else np.diff(seconds)
         usual, across = np.median(steps), steps[:-1] + steps[1:]
         if self.origin == "midnight":
-            bad[1:-1] = (
-                (across >= DAY)
-                & (usual <= across % DAY)
-                & (across % DAY <= min(3 * usual, 6 * HOUR))
-            )
+            bad[1:-1] = (usual <= across - DAY) & (across - DAY <= min(3 * usual, 6 * HOUR))
         else:
             bad[1:-1] = (steps[:-1] * steps[1:] < 0) & (usual * (across - usual / 2) > 0)
         if values is not None:
@@ -71,24 +67,27 @@ class Timeline:
         return bad & (bad.mean() <= 0.25)
 
     def _counted_on(self, rows: Index, values: Array | None) -> Array:
-        seconds, said = self.seconds[rows], (*self.column.words, self.column.given_unit)
+        seconds, given = self.seconds[rows], self.column.given_unit
         steps, hours = np.diff(seconds), seconds % DAY / HOUR
         way = -1 if (steps < 0).sum() > max(2 * (steps > 0).sum(), 1) else 1  # newest first
-        steps = way * steps
-        is_back = (steps < 0) & (self.origin == "midnight" or steps > -DAY / 2)
-        if not is_back.any():
+        if not (is_back := way * steps < 0).any():
             return seconds
-        stated = re.search(r"(?i)[ap]\.?m", self.column.cells[rows[0]]) or {"24", "24h"} & {*said}
-        may_be_12 = not stated and hours.min() >= 1 and hours.max() < 13
+        halves = [cell[-1] in "mM." for cell in self.column.sample]
+        may_be_12 = any(halves) or (hours.min() >= 1 and hours.max() < 13)
+        may_be_12 &= not all(halves) and given != "24h"
         if self.origin == "epoch" and not may_be_12:
             return seconds
-        period = DAY / 2 if may_be_12 else DAY
-        counted = seconds[0] + way * np.append(0, (steps % period).cumsum())
+        steps = way * steps % (DAY / 2 if may_be_12 else DAY)
+        counted = seconds[0] + way * np.append(0, steps.cumsum())
         counted -= min(counted.min() // DAY, 0) * DAY
         # Past noon, the next reading is about as soon as usual; past midnight, it may be morning.
-        longest = max(3 * np.median(steps % period), 4 * HOUR) if may_be_12 else 21 * HOUR
-        doubtful = (steps % period > longest) & (may_be_12 | is_back)
-        is_sure = not doubtful.any() or bool({"12", "12h", "24", "24h"} & {*said})
+        usual = np.median(steps)
+        longest = 1.5 * usual if steps.sum() > DAY / 2 else max(3 * usual, 4 * HOUR)
+        doubtful = steps > longest if may_be_12 else is_back & (steps > 21 * HOUR)
+        is_sure = not doubtful.any() or given in ("12h", "24h")
+        past_noon = pd.Series(np.append(0, is_back)).groupby(seconds // DAY)
+        if self.origin == "epoch" and doubtful.any() and (past_noon.sum() == 1).all():
+            counted, is_sure = seconds + DAY / 2 * past_noon.cumsum().to_numpy(), True
         if values is not None:
             as_is, turned = (_disorder(times, values) for times in (seconds, counted))
             if as_is < min(0.15, turned / 2):
@@ -99,7 +98,7 @@ class Timeline:
                 rows[np.argmax(doubtful if doubtful.any() else is_back) + 1],
                 "may be later that day, the next day, out of order or of another sample. Add the "
                 "date, AM and PM, or a sample column; or give the clock's --unit, 12h or 24h.",
-                units={self.column.name: "24h"},
+                units={} if may_be_12 else {self.column.name: "24h"},
             )
         return counted if is_sure else seconds
 
@@ -107,11 +106,9 @@ class Timeline:
         """The time that the option --start gives, near the `first` reading."""
         text = tidy(str(start))
         if self.origin == "start":
-            if re.fullmatch(r"\d+([.,]\d+)?", text):
-                return float(text.replace(",", ".")) * SECONDS[self.unit]
-            raise InputError(
-                f"--start '{start}' should be a number in {self.unit}, as the time is."
-            )
+            if not re.fullmatch(r"\d+([.,]\d+)?", text):
+                raise InputError(f"--start '{start}' should be a number in {self.unit}.")
+            return float(text.replace(",", ".")) * SECONDS[self.unit]
         return clock_moment(text, first, self.origin == "epoch")
 
 
@@ -137,7 +134,7 @@ def _disorder(times: Array, values: Array) -> float:
 def read_timeline(columns: Sequence[Column], unit: Unit | None = None, **fix: str) -> Timeline:
     """From all columns that may give the time: elapsed time if there is one, or else the clock.
     `unit` is for a column that states none, and `fix` the option that gives it."""
-    columns = [c for c in columns if not c.doubts] or columns
+    columns = [_as_clock(c) for c in [c for c in columns if not c.doubts] or columns]
     clocks = [c for c in columns if c.kind in ("clock", "date") or _is_serial_date(c)]
     numbers = [column for column in columns if column not in clocks]
     days = next((c for c in numbers if c.words == ("day",) and len(columns) > 1), None)
@@ -163,12 +160,37 @@ def _is_serial_date(column: Column) -> bool:
     """Whether it holds dates as a spreadsheet counts them, in days since 1900."""
     if column.kind != "number" or column.unit("time"):
         return False
-    return (
-        3e4
-        < np.nanmin(column.numbers)
-        <= np.nanmax(column.numbers)
-        < min(7e4, np.nanmin(column.numbers) + 100)
-    )
+    low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+    return bool(low > 3e4 and high < min(7e4, low + 100))
+
+
+def _as_clock(column: Column) -> Column:
+    """Numbers are a clock if their unit is given as hh.mm, hhmm, 12h or 24h. If they look like one,
+    as 9.30 and 10.00 or as 12 and 1 do, the user is asked."""
+    if column.kind != "number" or column.unit("time") not in (None, UNITS["time"]["h"]):
+        return column
+    numbers, form = column.numbers, column.given_unit
+    hours, minutes = np.divmod(np.round(numbers * (100 if np.nanmax(numbers) <= 24 else 1)), 100)
+    if form in ("hh.mm", "hhmm", "12h", "24h"):
+        total = np.round(60 * numbers) if form[0] != "h" else 60 * hours + minutes
+        cells = [f"{each // 60:.0f}:{each % 60:02.0f}" if each >= 0 else "" for each in total]
+        return replace(column, header=column.name, cells=np.array(cells, object))
+    if not form and len(numbers) > 3 and np.nanmax(hours) <= 24 and hours[0] >= 5:
+        uneven = [np.nanstd(np.diff(hours + minutes / parts)) for parts in (60, 100)]
+        if np.nanmax(minutes) < 60 and np.mean(minutes > 0) > 0.2 and uneven[0] < uneven[1]:
+            form = "hh.mm" if np.nanmax(numbers) <= 24 else "hhmm"
+        elif (
+            np.nanmax(numbers) <= 24
+            and np.mean(np.diff(numbers) > 0) > 0.5
+            and np.nanmin(numbers) < numbers[0] - 3
+        ):
+            form = "12h" if np.nanmax(numbers) < 13 else "24h"
+        if form:
+            problem = (
+                f"looks like the time of day. Give its --unit: {form} if it is, or else h or min."
+            )
+            column.ask(problem, units={column.name: form})
+    return column
 
 
 def _from_numbers(column: Column, given: Unit | None, fix: dict[str, str]) -> Timeline:
@@ -187,16 +209,12 @@ def _from_numbers(column: Column, given: Unit | None, fix: dict[str, str]) -> Ti
     if "step" in column.meaning.said and not column.role:
         is_start = seconds == 0
         runs = pd.Series(seconds).groupby(is_start.cumsum())
-        if (
-            not is_start[0]
-            or is_start[1:2].any()
-            or np.isnan(seconds).any()
-            or runs.diff().min() > 0
-        ):
+        is_plain = is_start[0] and not is_start[1:2].any() and not np.isnan(seconds).any()
+        if not is_plain or runs.diff().min() > 0:
             problem = (
-                "may count from the start or from the row above. Give the time since the start"
+                "may count from the row above. If it counts from the start, name it with --time."
             )
-            column.ask(f"{problem} or, if it is that, name it with --time.", time=column.name)
+            column.ask(problem, time=column.name)
         seconds, description = runs.cumsum().to_numpy(), f"{name} since the row above"
     return Timeline(column, seconds, "start", description, name if name in SECONDS else "s")
 
@@ -206,12 +224,11 @@ def _clock_seconds(cell: str, in_minutes: bool = False) -> float:
     if not (match := CLOCK.fullmatch(cell)):
         return np.inf if cell else np.nan
     hours, minutes, seconds, half = match.groups()
-    total = HOUR * (int(hours) % 12 + 12 * (half in "pP") if half else int(hours)) + 60 * int(
-        minutes
-    )
-    return (
-        total + float(seconds.replace(",", ".")) if seconds else total / (60 if in_minutes else 1)
-    )
+    hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
+    total = HOUR * hour + 60 * int(minutes or 0)
+    if seconds:
+        return total + float(seconds.replace(",", "."))
+    return total / 60 if in_minutes else total
 
 
 def _from_clocks(columns: list[Column], days: Column | None) -> Timeline:
@@ -223,6 +240,7 @@ def _from_clocks(columns: list[Column], days: Column | None) -> Timeline:
     if column.kind == "clock":
         said = {*column.words, *re.findall("[a-z]+", column.given_unit)}
         in_minutes = bool(said & {"mm", "min"}) and not said & {"hh", "h", "hr", "hour", "hours"}
+        in_minutes &= "ss" in said or _clock_seconds(column.sample[0]) < 5 * HOUR
         codes, cells = column.distinct()
         seconds = np.array([_clock_seconds(cell, in_minutes) for cell in cells])[codes]
         column.leave_out(np.isinf(seconds), "is not a clock time such as 09:30")

@@ -183,8 +183,7 @@ def _read_curves(source: list[Any], **options: Any) -> list[Curve]:
 
 def _has_curves(sheet: Sheet, options: Mapping[str, Any]) -> bool:
     is_timed = any(
-        len(set(c.sample)) >= LEAST_POINTS - 1 and len(c.sample) >= LEAST_POINTS
-        for c in sheet.holding("time")
+        len({*c.sample}) > 1 and c.sample[LEAST_POINTS - 1 :] for c in sheet.holding("time")
     )
     return is_timed and bool(sheet.holding("values") or not as_list(options["values"]))
 
@@ -201,29 +200,21 @@ def _sheet_curves(sheet: Sheet, options: Mapping[str, Any], several: bool) -> It
     reading, curves = Reading(sheet, options), list[Curve]()
     first_names = [words(c.sample[0]) for c in sheet.holding("sample")]
     prefix = sheet.name * (several and words(sheet.name) not in first_names)
-    groups = {series.column.group for series in reading.series}
-    for series in reading.series:
+    headings = sheet.headings(reading.columns, list(reading.used))
+    for series, heading in zip(reading.series, headings, strict=True):
         column = series.column
         column.list_rows(column.is_blank & ~np.isnan(series.timeline.seconds), "is empty")
-        group = column.group * (len(groups) > 1 and column.group not in column.header)
-        header = f"{group} {own_name(column)}".strip() * (
-            len(reading.series) > 1 or sheet.block > 0
-        )
+        header = own_name(column) if len(reading.series) > 1 or sheet.block else ""
+        header = header if heading in column.header else f"{heading} {header}".strip()
         title = sheet.title or f"{sheet.block or ''}" * (not header and not sheet.holding("sample"))
         written: dict[str, float] = {}
-        for text in (sheet.name, sheet.title, column.group, column.header):
+        for text in (sheet.name, sheet.title, heading, column.group, column.header):
             written |= conditions_in_name(text)
-        runs = list(find_runs(reading, series))
+        runs = find_runs(reading, series)
         _check_count(len(curves) + len(runs), sheet)
         for run in runs:
-            parts = [
-                prefix,
-                title,
-                "" if run.product in run.sample else run.product,
-                run.sample,
-                header,
-            ]
-            stem = " ".join(filter(None, parts))
+            product = "" if run.product in run.sample else run.product
+            stem = " ".join(filter(None, [prefix, title, product, run.sample, header]))
             name = stem or sheet.name
             try:
                 raw, basis, known = raw_curve(series, run, options)

@@ -1,6 +1,7 @@
 """From the rows of one run to its drying curve."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -99,13 +100,30 @@ def _conditions(series: Series, rows: Index) -> Iterator[tuple[str, float | Arra
             # Thickness measured along a run is shrinkage, which the curve already holds.
             own = float(own[0]) if name == "thickness" or not np.ptp(own) else own
         if name in CONDITIONS:
-            yield name, own
+            yield name, np.minimum(own, 0.99) if name == "humidity" else own
 
 
 def raw_curve(
     series: Series, run: Run, options: Mapping[str, Any]
 ) -> tuple[Curve, str, dict[str, float]]:
     """A curve of masses [kg] or moisture as they are, its basis, and the sample's constants."""
+    own = {
+        name: np.broadcast_to(series.quantities.get(name, 0), series.values.shape)
+        for name in ("tare", "dry_mass")
+    }
+    if (
+        series.basis == "mass"
+        and len(np.unique(own["dry_mass"][run.rows[:999]])) > len(run.rows[:999]) / 2 + 1
+    ):
+        # Each row is a sample of its own, which was then dried in an oven.
+        rest = {
+            name: each
+            for name, each in series.quantities.items()
+            if name not in (*own, "initial_mass")
+        }
+        moisture = (series.values - own["tare"]) / own["dry_mass"] - 1
+        series = replace(series, basis="db", values=moisture, quantities=rest)
+        run = replace(run, rows=run.rows[~np.isnan(moisture[run.rows])])
     known, timeline, values = _constants(series, run), series.timeline, series.values[run.rows]
     basis, tare = series.basis.replace("loss", "mass"), known.get("tare", 0.0)
     if series.basis == "loss":

@@ -1,6 +1,5 @@
 """Which rows of a long table belong to which run, and what tells the runs apart."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -15,10 +14,10 @@ from drysim.kinetics.weighings.series import Reading, Series
 LEAST_POINTS = 3
 _MAX_LEVELS = 50
 _MOST_STAGES = 4
-_REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments", "observations", "obs"}
+_REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments", "observations", "final"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     """Its `rows` with a value, and all rows of its sample. `set_apart` is by conditions alone."""
 
@@ -57,14 +56,9 @@ def _split(series: Series, rows: Index, keys: list[Any]) -> list[Index]:
         return float(np.abs(np.diff(series.values[own])).sum())
 
     same_start = np.ptp([np.nanmin(time[group]) for group in groups]) == 0
-    are_whole = min(np.ptp(series.values[group]) for group in groups) > 0.1 * np.ptp(
-        series.values[rows]
-    )
-    return (
-        groups
-        if same_start or (are_whole and zigzag(rows) > 1.25 * sum(map(zigzag, groups)))
-        else [rows]
-    )
+    falls = [np.ptp(series.values[each]) for each in (rows, *groups)]
+    are_runs = min(falls) > 0.1 * falls[0] and zigzag(rows) > 1.25 * sum(map(zigzag, groups))
+    return groups if same_start or are_runs else [rows]
 
 
 def _split_at_restarts(series: Series, rows: Index) -> list[Index]:
@@ -102,7 +96,7 @@ def _level(column: Column, labels: pd.Categorical, rows: Index) -> str | None:
     return f"{column.header} {level}" if column.kind == "number" and level else level
 
 
-def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
+def find_runs(reading: Reading, series: Series) -> list[Run]:
     """Runs are told apart by names, by conditions, by any other column and by a fresh start."""
     sheet, everything = reading.sheet, np.arange(len(series.values))
     labels = {}
@@ -113,64 +107,40 @@ def find_runs(reading: Reading, series: Series) -> Iterator[Run]:
         reading.used |= dict.fromkeys(labels[kind], f"the {kind}")
     read = cache(_labels)
     named = [read(column).codes for kind in labels.values() for column in kind]
-    # Masses and dates describe a sample, and are no treatment.
+    # A sample's own masses, dates and remarks describe it, and are no treatment.
     others = [
         c for c in sheet.columns
         if reading.used.get(c, "a treatment") == "a treatment" and c.kind in ("number", "text")
         and 1 < len(set(c.sample)) + (c.cells == "").any() <= _MAX_LEVELS
-        and "mass" not in {*c.meaning.units, *c.meaning.said} and not {*c.words} & _REMARKS
+        and c.quantity not in ("tare", "dry_mass", "initial_mass") and not {*c.words} & _REMARKS
     ]  # fmt: skip
     runs = []
     for sample in _groups(named, everything):
-        parts = [rows] if len(rows := sample[~np.isnan(series.values[sample])]) else []
-        parts = [
-            p
-            for rows in parts
-            for p in _split(series, rows, list(series.filled_conditions.values()))
-        ]
+        rows = sample[~np.isnan(series.values[sample])]
+        parts = _split(series, rows, [*series.filled_conditions.values()]) if len(rows) else []
         set_apart = len(parts) > 1
         for column in others:
             parts = [p for rows in parts for p in _split(series, rows, [read(column).codes])]
         for part in parts:
+            said = ([read(column)[part[0]] for column in kind] for kind in labels.values())
+            product, name, count = (" ".join(filter(pd.notna, each)) for each in said)
             repeats = _split_at_restarts(series, part)
-            runs += [
-                (r, sample, set_apart, i * (len(repeats) > 1)) for i, r in enumerate(repeats, 1)
-            ]
-
-    def names(kind: str) -> list[str]:
-        own = ([read(c)[rows[0]] for c in labels[kind]] for rows, *_ in runs)
-        return [" ".join(str(name) for name in each if not pd.isna(name)) for each in own]
-
-    products, samples, replicates = map(names, labels)
-    if len(set(replicates)) > 1 and len({*zip(products, samples, strict=True)}) == len(runs):
-        # Each replicate has a sample name of its own, so the count is within its treatment.
-        stems = [
-            sample.removesuffix(count) if sample.endswith(count) and not sample.isdigit() else ""
-            for sample, count in zip(samples, replicates, strict=True)
-        ]
-        samples, replicates = (
-            [stem.strip(" _-") for stem in stems],
-            [
-                count if stem else sample
-                for stem, count, sample in zip(stems, replicates, samples, strict=True)
-            ],
-        )
-    air = [tuple(own[rows[0]] for own in series.filled_conditions.values()) for rows, *_ in runs]
+            for number, rows in enumerate(repeats, 1):
+                replicate = f"{count} {number}".strip() if repeats[1:] else count
+                runs.append(Run(rows, sample, product, name, replicate, set_apart))
+    has_counts = len({run.replicate for run in runs}) > 1
+    if has_counts and len({(run.product, run.sample) for run in runs}) == len(runs):
+        for run in runs:  # Each replicate has a sample name of its own.
+            stem = run.sample.removesuffix(run.replicate).strip(" _-")
+            is_counted = stem != run.sample and not run.sample.isdigit()
+            run.sample, run.replicate = (stem, run.replicate) if is_counted else ("", run.sample)
     for column in others:
-        levels = [_level(column, read(column), rows) for rows, *_ in runs]
-        known = list(zip(products, air, strict=True))
-        describes_one = len(set(replicates)) > 1 and len(set(levels)) == len(runs)
-        if (
-            None not in levels
-            and not describes_one
-            and len({*zip(known, levels, strict=True)}) > len({*known})
-        ):
-            products = [
-                f"{product} {level}".strip()
-                for product, level in zip(products, levels, strict=True)
-            ]
+        levels = [_level(column, read(column), run.rows) for run in runs]
+        air = series.filled_conditions.values()
+        known = [(run.product, *(own[run.rows[0]] for own in air)) for run in runs]
+        tells_more = len({*zip(known, levels, strict=True)}) > len({*known})
+        if tells_more and None not in levels and not (has_counts and len({*levels}) == len(runs)):
             reading.used[column] = "a treatment"
-    for (rows, sample, set_apart, repeat), *said in zip(
-        runs, products, samples, replicates, strict=True
-    ):
-        yield Run(rows, sample, said[0], said[1], f"{said[2]} {repeat or ''}".strip(), set_apart)
+            for run, level in zip(runs, levels, strict=True):
+                run.product = f"{run.product} {level}".strip()
+    return runs

@@ -13,16 +13,12 @@ from drysim.io.tables import QUANTITIES, UNITS, Column, Sheet, fill_down
 from drysim.io.tables.headers import read_header
 from drysim.io.tables.masses import includes_tare, is_gross, plainest
 from drysim.io.tables.quantities import UNSTATED, unit_named
+from drysim.io.tables.spelling import word_set
 from drysim.io.tables.times import Timeline, read_timeline
 from drysim.physics.rate_law import CONDITIONS
 
-BASES = {
-    "mass": "mass",
-    "loss": "weight loss",
-    "db": "dry basis",
-    "wb": "wet basis",
-    "ratio": "moisture ratio",
-}
+BASES = {"mass": "mass", "loss": "weight loss", "db": "dry basis", "wb": "wet basis"}
+BASES |= {"ratio": "moisture ratio"}
 GIVEN = {
     **{"temperature": "temperature_c", "thickness": "thickness_mm", "speed": "speed_m_s"},
     **{"humidity": "humidity_pct", "tare": "tare_g", "dry_mass": "dry_mass_g"},
@@ -31,8 +27,10 @@ GIVEN = {
 }
 """The option that gives each condition or constant, in the quantity's usual unit."""
 _MASSES = ("tare", "dry_mass", "initial_mass")
+_SOLIDS = ("dry_mass", "initial_wb", "initial_db")
+_SAY_WHAT = word_set("mass moisture content ratio mr db wb dry wet basis loss")
 # With one of these, a column is not the sample's mass or moisture as it dries.
-_OTHER_VALUES = {"final", "half", "step", "normalized", "normalised", "max", "equilibrium"}
+_OTHER_VALUES = {"final", "step", "normalized", "normalised", "max", "equilibrium"}
 
 
 @dataclass(frozen=True)
@@ -58,72 +56,54 @@ class Series:
 
 def own_name(column: Column) -> str:
     """What a header says besides its quantity and unit: `Mass A1 (g)` gives `A1`."""
-    usual = {
-        "mass",
-        "moisture",
-        "content",
-        "ratio",
-        "mr",
-        "db",
-        "wb",
-        "dry",
-        "wet",
-        "basis",
-        "loss",
-    }
     names = []
     for part in re.findall(r"[^\s_()\[\],]+", column.header):
         header = read_header(f"({part})")
         is_unit = header.units.keys() <= {"mass", "share"} and part != "G"
-        if not (header.said <= usual and is_unit) or re.match(r"\d", part):
+        if not (header.said <= _SAY_WHAT and is_unit) or re.match(r"\d", part):
             names.append(part)
     return " ".join(names)
 
 
 def _value_columns(sheet: Sheet, options: Mapping[str, Any]) -> tuple[str, list[Column]]:
     basis, chosen = options["basis"], sheet.holding("values")
-    held = {c: c.meaning.quantity if c.role else c.quantity for c in chosen or sheet.columns}
     weighings = max((len(set(c.sample)) for c in sheet.holding("mass")), default=0)
-    for column in () if chosen else list(held):
-        # A moisture with one value for each sample is its initial one.
-        is_constant = held[column] in ("db", "wb") and len(set(column.sample)) < weighings / 3
-        is_other = column.meaning.said & _OTHER_VALUES or (
-            held[column] == "mass" and column.meaning.said & {"water", "moisture", "ratio"}
+
+    def may_hold_them(column: Column) -> bool:
+        others = _OTHER_VALUES | (
+            {"water", "moisture", "ratio", "half"} if column.quantity == "mass" else set()
         )
-        if column.role or column.kind == "text" or is_constant or is_other:
-            held[column] = "other"
-    unknown = [c for c in held if held[c] == "moisture"] or [
-        c for c in held if not held[c] and c.kind == "number" and not c.is_steady
-    ]
+        # A moisture with one value for each sample is its initial one.
+        is_initial = column.quantity in ("db", "wb") and len(set(column.sample)) < weighings / 3
+        return column.kind == "number" and not (
+            column.role or is_initial or column.meaning.said & others
+        )
+
+    held = {c: c.meaning.quantity for c in chosen} or {
+        c: c.quantity for c in filter(may_hold_them, sheet.columns)
+    }
+    given = {name for name in GIVEN if options[GIVEN[name]] is not None}
     order = ["db", "wb", "ratio", "mass", "loss"]
-    if any(options[GIVEN[name]] is not None for name in _MASSES):
+    if given & {*_MASSES}:
         order = ["mass", "loss", "db", "wb", "ratio"]
-    elif any(
-        options[GIVEN[n]] is not None or sheet.holding(n)
-        for n in ("dry_mass", "initial_wb", "initial_db")
-    ):
+    elif given & {*_SOLIDS} or sheet.holding(*_SOLIDS):
         order = ["db", "wb", "mass", "ratio", "loss"]
     # A header that names its quantity comes before one that has only a unit.
-    for name in (
-        [basis]
-        if basis
-        else sorted(order, key=lambda n: not any(c.meaning.by_word for c in held if held[c] == n))
-    ):
+    order.sort(key=lambda name: not any(c.meaning.by_word for c in held if held[c] == name))
+    for name in [basis] if basis else order:
         if len(found := [column for column in held if held[column] == name]) >= max(len(chosen), 1):
             return name, chosen or plainest(found)
-    if basis and (chosen or unknown):
-        return basis, chosen or unknown
-    rest = (
-        chosen or unknown or [c for c in held if c.kind == "number" and c.quantity != "time"][-1:]
-    )
-    fix = (
-        {"values": [c.name for c in rest], "basis": basis or _likely_basis(rest[0])} if rest else {}
-    )
+    unknown = chosen or [column for column in held if held[column] == "moisture"]
+    unknown = unknown or [column for column in held if not (held[column] or column.is_steady)]
+    if basis and unknown:
+        return basis, unknown
+    rest = unknown or [c for c in sheet.columns if c.kind == "number" and c.quantity != "time"][-1:]
     raise sheet.error(
         ": no header says that it holds mass (mass_g), weight loss, moisture on a dry or wet basis "
         "(moisture_db, moisture_wb) or the moisture ratio (MR). Say what the numbers are with "
         f"--basis {'|'.join(BASES)}, and which columns hold them with --values.",
-        **fix,
+        values=[column.name for column in rest],
+        basis=basis or next(map(_likely_basis, rest), None),
     )
 
 
@@ -162,23 +142,21 @@ class Reading:
         sheet, times = self.sheet, self.sheet.holding("time")
         if named := [column for column in times if column.role]:
             times = named + [c for c in times if c.kind == "date" and named[0].kind == "clock"]
-        if not times:
-            numbers = [c for c in sheet.columns if c.kind == "number"]
-            rising = [c for c in numbers if np.mean(np.diff(c.numbers, prepend=0) > 0) > 0.6]
-            is_across = len(numbers) > len(sheet.columns[0].cells)
+        numbers = [column for column in sheet.columns if column.kind == "number"]
+        if not times or (times[2:] and all(column.header[:1].isdigit() for column in times)):
+            rising = [c.name for c in numbers if np.mean(np.diff(c.numbers, prepend=0) > 0) > 0.6]
+            is_across = times or len(numbers) > len(sheet.columns[0].cells)
             raise sheet.error(
                 ": no header says that it holds the time. Name the column with --time, and its "
                 "unit with --time-unit; or give --time-across if the times run along the top.",
-                **{"time_across": True}
-                if is_across
-                else {"time": rising[0].name}
-                if rising
-                else {},
+                **{"time_across": True} if is_across else {"time": next(iter(rising), None)},
             )
         unit = unit_named(self.options["time_unit"], "time", "--time-unit")
         timeline = read_timeline(times, unit, time_unit="min")
         is_counted = timeline.origin in ("midnight", "epoch") and self.options["start"] is None
-        self.used |= {column: "" for column in times if column.kind == "date"}
+        self.used |= {
+            c: "" for c in times if c.kind == "date" or c.position == timeline.column.position
+        }
         self.used[timeline.column] = (
             timeline.description + ", counted from each first weighing" * is_counted
         )
@@ -186,18 +164,12 @@ class Reading:
 
     def _values(self, column: Column) -> Array:
         if self.basis == "loss":
-            unit = column.unit("mass") or column.unit("share")
-            if not unit:
-                column.ask(
-                    "has no known unit. Give it with --unit: g or %.", units={column.name: "%"}
-                )
-            if not (
-                column.role or self.options["basis"] or column.unit("mass")
-            ) and column.meaning.said & {"water", "moisture"}:
-                column.ask(
-                    "may be a share of the water. If it is one of the mass, give --basis loss.",
-                    basis="loss",
-                )
+            if not (unit := column.unit("mass") or column.unit("share")):
+                column.ask("has no unit. Give it with --unit: g or %.", units={column.name: "%"})
+            is_stated = column.role or self.options["basis"] or column.unit("mass")
+            if not is_stated and column.meaning.said & {"water", "moisture"}:
+                problem = "may be a share of the water. If it is of the mass, give --basis loss."
+                column.ask(problem, basis="loss")
             return np.abs(unit.to_si(column.numbers))
         if self.basis == "mass":  # A mass below zero is a lifted pan, which its curve shows.
             return (column.unit("mass") or UNSTATED).to_si(column.numbers)
@@ -207,25 +179,18 @@ class Reading:
         option = GIVEN[name]
         found = [c for c in self.sheet.find(name, option) if c not in self.used]
         if name in ("initial_db", "initial_wb") and not found:
-            found = [
-                c
-                for c in self.sheet.holding(name[-2:])
-                if c not in self.used and c.is_steady and not c.meaning.said & _OTHER_VALUES
-            ]
-            unclear = self.sheet.find("initial_moisture") if self.basis in ("mass", "loss") else []
-            if unclear and not any(
-                self.options[GIVEN[n]] is not None or self.sheet.find(n)
-                for n in ("dry_mass", "initial_wb", "initial_db")
-            ):
-                fix = (
-                    unclear[0].name
-                    if unclear[0] in self.sheet.columns
-                    else float(unclear[0].si("initial_wb")[0])
-                )
-                unclear[0].ask(
-                    "has no basis. Give --initial-moisture-wb or --initial-moisture-db.",
-                    initial_moisture_wb=fix,
-                )
+            found = [c for c in self.sheet.holding(name[-2:]) if c not in self.used and c.is_steady]
+            found = [column for column in found if not column.meaning.said & _OTHER_VALUES]
+            is_known = any(
+                self.options[GIVEN[n]] is not None or self.sheet.find(n) for n in _SOLIDS
+            )
+            if self.basis in ("mass", "loss") and not is_known:
+                for column in self.sheet.find("initial_moisture"):
+                    fix = (
+                        column.name if column in self.sheet.columns else column.si("initial_wb")[0]
+                    )
+                    problem = "has no basis. Give --initial-moisture-wb or --initial-moisture-db."
+                    column.ask(problem, initial_moisture_wb=str(fix))
         found = [c for c in found if not c.meaning.said & {"set", "setpoint"}] or found
         if len(found) in (0, 1, len(self.columns)):
             return found
@@ -253,8 +218,6 @@ class Reading:
             self.used[column] = name.replace("_", " ")
             if name in _MASSES and self._unitless:
                 default = UNSTATED
-            if name == "thickness" and "half" in column.meaning.said:
-                self.used[column] = "half the thickness"
             numbers = column.si(name, default)
             values.append(numbers if column in self.sheet.columns else float(numbers[0]))
         return values * (len(self.columns) if len(values) == 1 else 1)
