@@ -242,6 +242,16 @@ def test_a_row_above_the_samples_tells_them_apart(read):
     assert [(each.name, len(each.curves)) for each in treatments] == [("600", 2), ("200", 2)]
 
 
+def test_time_across_with_columns_of_labels(read):
+    rows = [[n, "raw" if n < 3 else "brined", 50, *(RATIO if n < 3 else SLOW)] for n in range(1, 5)]
+    frame = pd.DataFrame(
+        rows, columns=["id", "treatment", "temp_c", *(f"{m} min" for m in MINUTES)]
+    )
+    raw, brined = group_curves(read(table(frame), time_across=True, basis="ratio"))
+    assert (raw.name, len(raw.curves), raw.mean_condition("temperature")) == ("raw", 2, 323.15)
+    check(brined.curves[1], SLOW)
+
+
 def test_numbers_around_the_table_are_used_or_listed(read):
     (curve,) = read(table(BASE, "Blanched at 90 °C\nAir temperature,55,°C\nLoad: 3 kg\n"))
     assert curve.conditions == pytest.approx({"temperature": 328.15})
@@ -458,6 +468,8 @@ def test_a_refusal_prints_the_table_and_a_command_that_works(cli, tmp_path, name
         ({"time_min": MINUTES, "Water loss (%)": 100 - 100 * RATIO}, "share of the water"),
         ({"time_min": MINUTES, "Weight change (g)": MASS}, "no header says"),
         ({"time_min": MINUTES, "Drying rate (g/min)": RATIO}, "no header says"),
+        ({"time_min": MINUTES, "Vapour (g/m3)": MASS}, "no header says"),
+        ({"time_min": MINUTES, "Fuel (kg)": MASS, "Strain": 2 + RATIO}, "no header says"),
         ({"time_min": MINUTES, "Sample + dish (g)": MASS}, "includes its dish"),
         ({"Time": ["8:00", "10:00", "12:00", "8:00", "10:00"], "MR": RATIO[:5]}, "the next day"),
         ({"Time (x 10 min)": MINUTES, "MR": RATIO}, "no header says"),

@@ -6,6 +6,7 @@ import pytest
 
 from drysim import InputError, cfd, ml, vision
 from drysim.cfd.results.run import Run
+from drysim.live.pieces import Conditions, found_pieces
 from drysim.ml import read_experiment, train
 
 TABLES = {
@@ -150,6 +151,14 @@ def test_a_text_setting_tells_conditions_apart_and_reaches_a_saved_model(tmp_pat
         expected = np.exp(-rate * table["time_s"] / 60)
         np.testing.assert_allclose(table["moisture_ratio"], expected, atol=0.03)
         assert table["outside"].str.endswith(flag).all() and table["outside"].any() == bool(flag)
+
+
+def test_a_watch_takes_a_text_setting():
+    further = {"variety": "setting_variety=gala", "belt": "setting_belt"}
+    given = Conditions(settings={"Variety": "Fuji", "belt": "2"})
+    experiment = found_pieces(given, "now", further).experiment
+    names = ("setting_variety=gala", "setting_variety=fuji", "setting_belt")
+    assert [experiment[name][0] for name in names] == [0, 1, 2]
 
 
 def test_a_later_format_is_refused(folder):

@@ -95,7 +95,7 @@ class Column:
     @property
     def doubts(self) -> list[str]:
         """The words of its header that could change its meaning, unless an option settles that."""
-        if self.role or self.kind in ("clock", "date"):
+        if self.role or self.kind in ("clock", "date") or self.quantity not in QUANTITIES:
             return []
         known = read_header(self.group).said | set(QUANTITIES[self.quantity].allows.split())
         return sorted(self.meaning.extra - known)

@@ -44,7 +44,7 @@ _PHRASES = {
     r"\b(k?g) (?:of )?(?:water |h 2 o |w |moisture )?(?:per )?((?:100 )?k?g)\b": r"\1 \2",
     r"(?:(?<=g )(?:of )?(?:dm|ds|dw|dry(?: matter| mass)?)|dry basis|dry mass basis)\b": "db",
     r"(?:(?<=g )(?:of )?(?:fw|wet(?: mass)?|fresh(?: mass)?)|wet basis|wet mass basis)\b": "wb",
-    r"\b(?:k?g|%) (?:per \w+|min|hr|(?-i:[SH]|C?M 2))\b": "rate",
+    r"\b(?:k?g|%) (?:per \w+|min|hr|(?-i:[SH]|L|C?M [23]))\b": "rate",
     r"\bx 10+\b|(?-i:(?<!G )\b10+ (?=[A-Z]))": "scaled ",
     r"\bmoisture (?:content )?ratio\b": "mr",
     r"\ba w\b|\bp p ?[o0]\b": "aw",

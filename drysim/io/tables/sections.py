@@ -227,18 +227,24 @@ def find_sections(grid: Grid, key: str = "", header_row: int | None = None) -> l
     ]
 
 
-def transposed(grid: Grid, header_row: int | None) -> Grid:
-    """With the row of times as the first column. Titles above it, and prefixes as in `t20`, go."""
-    first = (
-        np.searchsorted(grid.rows, header_row)
-        if header_row
-        else np.argmax((grid.cells != "").sum(axis=1) > 3)
-    )
+def transposed(grid: Grid, header_row: int | None) -> tuple[Grid, int]:
+    """With the row of times as the first column, and the row that then holds the header.
+
+    Titles go, as does the t of `t20`. Further columns of labels come above the header.
+    """
+    is_wide = (grid.cells != "").sum(axis=1) > 3
+    first = int(np.argmax(grid.rows >= header_row if header_row else is_wide))
     if titles := [cell for cell in grid.cells[:first].ravel() if cell]:
         grid.notes.append(f"{grid.source}: not used: {', '.join(map(repr, titles[:12]))}.")
     cells = grid.cells[first:].T.copy()
-    cells[1:, 0] = [re.sub(r"^[^\W\d]+[ _=]*(?=\d)", "", cell) for cell in cells[1:, 0]]
-    rows, positions = grid.positions + 1, np.arange(cells.shape[1])
-    return replace(
-        grid, source=f"{grid.source} (turned)", cells=cells, rows=rows, positions=positions
+    cells[1:, 0] = [re.sub(r"^[^\W\d]+[ _=]*(?=\d)", "", tidy(cell)) for cell in cells[1:, 0]]
+    if read_header(cells[0, 0]).quantity != "time":
+        cells[0, 0] = "time"
+    labels = max(int(np.argmax([is_measured(cell) for cell in cells[:, 0]])), 1)
+    cells[:labels] = np.roll(cells[:labels], -1, axis=0)
+    rows, positions, source = (
+        1 + np.arange(len(cells)),
+        np.arange(cells.shape[1]),
+        f"{grid.source} (turned)",
     )
+    return replace(grid, source=source, cells=cells, rows=rows, positions=positions), labels

@@ -289,7 +289,7 @@ def read_sheets(
     for grid in read_grids(table):
         grid.is_log, header_row, found = is_log, table.header_row, list[Sheet]()
         if table.time_across and grid.cells.size:
-            grid, header_row = transposed(grid, header_row), None
+            grid, header_row = transposed(grid, header_row)
         for section in find_sections(grid, key, header_row) if grid.cells.size else ():
             try:
                 found += _section_sheets(grid, section, table, roles or {})

@@ -203,7 +203,7 @@ def _from_numbers(column: Column, given: Unit | None, fix: dict[str, str]) -> Ti
     if not (own or given) and 1e9 < np.nanmin(column.numbers) < 4e9:
         own = UNITS["time"]["s"]  # since 1970
     seconds, name = column.si("time", own or given, **fix), (own or given or Unit("", 1)).name
-    if np.nanmin(seconds) > _YEAR:
+    if np.nanmin(seconds, initial=np.inf) > _YEAR:
         return Timeline(column, seconds, "epoch", f"a time stamp in {name}")
     description = f"time in {name}"
     if "step" in column.meaning.said and not column.role:
@@ -306,7 +306,9 @@ def _date_readings(text: Cells, example: str) -> dict[str, Array]:
 def _parsed(text: Cells, patterns: list[str]) -> Array:
     def parse(dates: Cells, pattern: str) -> Array:
         parsed = pd.to_datetime(dates, format=pattern, utc=True, errors="coerce", cache=False)
-        return (parsed - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy(dtype=float)
+        return (parsed.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(
+            1, "s"
+        )
 
     seconds, left = np.full(len(text), np.nan), np.flatnonzero(text != "")
     for pattern in patterns:

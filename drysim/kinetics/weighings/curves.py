@@ -163,8 +163,7 @@ def _read_curves(source: list[Any], **options: Any) -> list[Curve]:
     layout = {field.name: options[field.name] for field in fields(TableSource)[1:]}
     sheets = []
     for table in (with_layout(each, **layout) for each in source):
-        first = {"time": 1} if table.time_across and options["time"] is None else {}
-        found = read_sheets(table, is_log=True, roles=roles | first)
+        found = read_sheets(table, is_log=True, roles=roles)
         kept = [sheet for sheet in found if _has_curves(sheet, options)] or found[:1]
         kept[0].grid.notes += [
             f"{s.source}: the table under {s.columns[0]} has no curve; left out."

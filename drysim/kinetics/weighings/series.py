@@ -90,11 +90,14 @@ def _value_columns(sheet: Sheet, options: Mapping[str, Any]) -> tuple[str, list[
         order = ["db", "wb", "mass", "ratio", "loss"]
     # A header that names its quantity comes before one that has only a unit.
     order.sort(key=lambda name: not any(c.meaning.by_word for c in held if held[c] == name))
+    unknown = [column for column in held if not (held[column] or column.is_steady)]
     for name in [basis] if basis else order:
-        if len(found := [column for column in held if held[column] == name]) >= max(len(chosen), 1):
+        found = [column for column in held if held[column] == name]
+        # Among columns that are not understood, a unit alone is too little to go by.
+        is_sure = basis or not unknown or any(column.meaning.by_word for column in found)
+        if is_sure and len(found) >= max(len(chosen), 1):
             return name, chosen or plainest(found)
-    unknown = chosen or [column for column in held if held[column] == "moisture"]
-    unknown = unknown or [column for column in held if not (held[column] or column.is_steady)]
+    unknown = chosen or [column for column in held if held[column] == "moisture"] or unknown
     if basis and unknown:
         return basis, unknown
     rest = unknown or [c for c in sheet.columns if c.kind == "number" and c.quantity != "time"][-1:]
