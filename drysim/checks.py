@@ -7,7 +7,7 @@ from functools import wraps
 from os import PathLike
 from pathlib import Path
 from types import UnionType
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def check_numbers(
 ) -> Array:
     """`values` as floats, all finite and from `low` to `high`.
 
-    With `above` they may not equal `low`, and with `missing` they may be NaN.
+    With `above` they may not equal `low`, and with `missing` they may be NaN, or infinite.
     """
     try:
         if values is None or isinstance(values, str | bool):
@@ -38,8 +38,8 @@ def check_numbers(
         numbers = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a number or numbers, not {values!r:.60}.") from None
-    fine = np.isfinite(numbers) & (numbers > low if above else numbers >= low) & (numbers <= high)
-    if (wrong := ~fine & ~(missing & np.isnan(numbers))).any():
+    fine = (numbers > low if above else numbers >= low) & (numbers <= high)
+    if (wrong := ~(fine | np.isnan(numbers) if missing else fine & np.isfinite(numbers))).any():
         limits = f"{_limits(low, high, above)} {unit}".strip()
         raise InputError(f"{name} must be {limits}, not {numbers[wrong][0]:g}.")
     return numbers
@@ -94,6 +94,25 @@ def checks_keywords(function: Callable[P, R]) -> Callable[P, R]:
         return function(*arguments, **keywords)
 
     return checked
+
+
+def checks_first(low: float, high: float, unit: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """For a formula of numbers or arrays, whose first argument has limits. NaN passes through."""
+
+    def decorate(formula: Callable[P, R]) -> Callable[P, R]:
+        name = next(iter(inspect.signature(formula).parameters))
+
+        @wraps(formula)
+        def checked(*arguments: Any, **keywords: Any) -> R:
+            first = arguments[0] if arguments else keywords.pop(name, None)
+            if not (isinstance(first, float) and low <= first <= high):
+                numbers = check_numbers(name, first, low, high, unit, missing=True)
+                first = numbers if isinstance(first, list | tuple) else first
+            return cast(Any, formula)(first, *arguments[1:], **keywords)
+
+        return checked
+
+    return decorate
 
 
 def check_path(name: str, value: Any) -> Path:

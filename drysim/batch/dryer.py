@@ -23,7 +23,7 @@ from drysim.batch.schedule import Schedule
 from drysim.batch.well_mixed import WellMixed
 from drysim.cfd.results.run import Run, as_run
 from drysim.chamber.parts import Room
-from drysim.checks import check_numbers, check_type, checks_keywords
+from drysim.checks import check_number, check_numbers, check_type, checks_keywords
 from drysim.errors import InputError
 from drysim.io.toml import keys_of, validate
 from drysim.progress import Progress, silent
@@ -316,7 +316,8 @@ class Dryer(Apparatus):
             With the product's `history` as plain arrays.
         """
         self._check(load, schedule)
-        scenario = Scenario.of(self, load, schedule, Options(time_step_s=time_step_s))
+        options = Options(time_step_s=check_number("time_step_s", time_step_s))
+        scenario = Scenario.of(self, load, schedule, options)
         return Balances(scenario, *scenario.run())
 
     def _check(self, load: Load, schedule: Schedule) -> None:

@@ -229,7 +229,8 @@ class Load:
         for (word, numbers), given in zip(numbering.items(), wanted, strict=True):
             if given is None:
                 continue
-            listed = list(given) if isinstance(given, Iterable) else [given]
+            is_iterable = isinstance(given, Iterable) and not hasattr(given, "shape")
+            listed = list(given) if is_iterable else np.ravel(given).tolist()
             known = np.unique(numbers).tolist()
             if missing := [n for n in listed if not np.isscalar(n) or n not in known]:
                 choices = f"Choose from {', '.join(map(str, known))}."

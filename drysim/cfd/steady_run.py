@@ -15,7 +15,7 @@ from drysim.cfd.results.run import Run
 from drysim.cfd.run_files import write_solution
 from drysim.chamber.file import CaseLike, case_name, source_files
 from drysim.chamber.mesh import Mesh
-from drysim.checks import check_integer, check_path
+from drysim.checks import check_integer, check_path, checks_keywords
 from drysim.errors import InputError
 from drysim.io.output import check_folder, claimed_folder, is_whole, publish_folder
 from drysim.io.output.folders import LOCK
@@ -30,6 +30,7 @@ class NotConvergedWarning(UserWarning):
     """The run reached its iteration limit before it converged."""
 
 
+@checks_keywords
 def run(
     case: CaseLike,
     out: str | PathLike[str] | None = None,

@@ -115,6 +115,8 @@ def _describe(problem: Mapping[str, Any]) -> str:
         what = str(problem["ctx"]["error"])
     elif problem["type"] in ("model_type", "dict_type"):
         what = f"should be a table, written [{where}], not {problem['input']!r:.60}."
+    elif problem["type"] == "too_short":
+        what = f"should have at least {problem['ctx']['min_length']}, not {problem['input']!r:.60}."
     else:
         what = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.60}."
     return f"{where}: {what}" if where else what

@@ -145,7 +145,7 @@ class ConditionFit:
         ndarray
             The moisture ratio [-].
         """
-        reduced = check_numbers("time", time, 0, unit="s") / self.time_scale
+        reduced = check_numbers("time", time, 0, unit="s", missing=True) / self.time_scale
         for name, value in given_conditions(temperature, thickness, speed, humidity).items():
             if name not in self.reference:
                 raise InputError(f"The curves have no {name}. Give theirs, or leave it out here.")

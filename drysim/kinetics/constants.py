@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from drysim.arrays import Array
+from drysim.errors import InputError
 from drysim.io.toml import Table
 from drysim.kinetics.isotherms import get_isotherm
 from drysim.kinetics.model import Model
@@ -180,6 +181,8 @@ class Isotherm(Formula):
 
     def moisture(self, water_activity: ArrayLike) -> Array:
         """Infinite where the product would take up water without limit."""
+        if np.any(np.greater(water_activity, 2)):  # Simulated air may pass saturation a little.
+            raise InputError("A water activity runs from 0 to 1. Divide a percentage by 100.")
         activity = np.clip(water_activity, 0, 1)
         moisture = self.function(activity, self.values)
         return np.where(activity * self.parameters.get("k", 1) < 1, moisture, np.inf)

@@ -68,7 +68,7 @@ class Data:
         labels = None if replicate is None else np.asarray(replicate)
         if x.ndim != 1 or x.shape != y.shape or (labels is not None and labels.shape != x.shape):
             raise InputError("Times, values and any replicate labels must be lists of one length.")
-        if (missing := np.isnan(x + y)).any():
+        if (missing := ~np.isfinite(x + y)).any():
             raise InputError(f"Point {missing.argmax()} is not a number. Leave it out.")
         order = np.argsort(x, kind="stable")
         x, y = x[order], y[order]

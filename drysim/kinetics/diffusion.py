@@ -60,7 +60,8 @@ def fick_series(fourier: ArrayLike, shape: str = "slab") -> Array:
     >>> fick_series([0, 0.1, 1]).round(3)
     array([1.   , 0.643, 0.069])
     """
-    return _series(check_numbers("fourier", fourier, 0), check_choice("shape", shape, DIMENSIONS))
+    number = check_numbers("fourier", fourier, 0, missing=True)
+    return _series(number, check_choice("shape", shape, DIMENSIONS))
 
 
 def _series(number: Array, shape: str) -> Array:

@@ -74,7 +74,8 @@ class Fit:
         ndarray
             The moisture ratio [-]. With a free start, it is the ratio to that start.
         """
-        return self.model(check_numbers("time", time, 0) / self.time_scale, self.scaled)
+        time = check_numbers("time", time, 0, missing=True)
+        return self.model(time / self.time_scale, self.scaled)
 
     @cached_property
     def _starts(self) -> dict[int, float]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from drysim.arrays import Array
-from drysim.checks import check_integer, check_number, check_numbers, check_type
+from drysim.checks import check_integer, check_number, check_numbers, check_type, checks_keywords
 from drysim.errors import InputError, suggest
 from drysim.io.output import FileKind
 from drysim.io.toml import Table, read_toml, validate
@@ -148,6 +148,7 @@ class Material(Table):
         air = dict(self.test_air) | {"temperature_c": round(kelvin - ZERO_CELSIUS, 9)}
         return self.model_copy(update={"test_air": validate(Air, air, self.name)})
 
+    @checks_keywords
     def rate_factor(
         self,
         *,
@@ -176,6 +177,7 @@ class Material(Table):
             log_rate = log_rate + effect * condition.change(value, tested)
         return np.exp(log_rate)
 
+    @checks_keywords
     def moisture_ratio(
         self,
         time: ArrayLike,
@@ -199,7 +201,8 @@ class Material(Table):
         ndarray
             M / M0 [-].
         """
-        reduced_time = check_numbers("time", time, 0, unit="s") * self.rate_factor(
+        time = check_numbers("time", time, 0, unit="s", missing=True)
+        reduced_time = time * self.rate_factor(
             temperature=temperature, thickness=thickness, speed=speed, humidity=humidity
         )
         floor = self.curve.equilibrium_moisture_db / self.initial_moisture_db
@@ -218,11 +221,12 @@ class Material(Table):
         ndarray
             The effective diffusivity [m2/s].
         """
-        kelvin = check_condition("temperature", temperature)
+        kelvin = given_conditions(temperature, None, None, None)["temperature"]
         warming = CONDITIONS["temperature"].change(kelvin, self.test_temperature)
         energy = 1e3 * self.diffusion.activation_energy_kj_mol.value
         return self.diffusion.diffusivity_m2_s.value * np.exp(energy * warming)
 
+    @checks_keywords
     def outside_range(
         self,
         *,
@@ -247,9 +251,9 @@ class Material(Table):
         for name, values in zip(CONDITIONS, (temperature, thickness, speed, humidity), strict=True):
             if values is None:
                 continue
-            values = check_numbers(name, values)  # No limits: simulated air may pass saturation.
+            values = check_numbers(name, values, missing=True)  # Simulated air may pass saturation.
             condition = CONDITIONS[name]
-            low, high = (condition.shown(float(end(values))) for end in (np.min, np.max))
+            low, high = (condition.shown(float(end(values))) for end in (np.nanmin, np.nanmax))
             span = getattr(self.valid_range, condition.key)
             if span and (low < span[0] - 1e-6 or high > span[1] + 1e-6):
                 known = " to ".join(dict.fromkeys(f"{end:g}" for end in span))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drysim.checks import check_choice, check_integer
+from drysim.checks import check_choice, check_integer, checks_keywords
 from drysim.cluster import as_finished, executor
 from drysim.errors import InputError
 from drysim.io.cache import load_arrays, store_arrays
@@ -39,6 +39,7 @@ class _Job:
     device: str
 
 
+@checks_keywords
 def evaluate(
     task: str,
     experiment: str | Path | Experiment,

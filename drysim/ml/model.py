@@ -343,6 +343,6 @@ def _checked(queries: Moments, pieces: int) -> Moments:
         np.asarray(queries.until, float),
     )
     aligned = piece.ndim == 1 and piece.shape == time.shape == until.shape
-    if not aligned or (piece % 1).any() or np.isnan(until).any():
+    if not (aligned and piece.size) or (piece % 1).any() or np.isnan(until).any():
         raise InputError("Moments takes lists of one length: piece indices, time and until [s].")
     return Moments(piece.astype(np.intp), time, until)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from drysim.arrays import Array
-from drysim.checks import check_integer
+from drysim.checks import check_integer, checks_keywords
 from drysim.errors import InputError
 from drysim.io.cache import cache_folder
 from drysim.ml.conformal import calibrate
@@ -36,6 +36,7 @@ _OutOfFold = tuple[Samples, Array, Array]
 """A fold's left-out samples, and what its member and its prior predicted for them."""
 
 
+@checks_keywords
 def train(
     task: str,
     experiment: str | Path | Experiment,

@@ -1,13 +1,14 @@
 """Properties of dry and moist air, for numbers or arrays.
 
 Temperatures are in K, pressures in Pa, and a humidity ratio is kg of vapour per kg of dry air. The
-functions use only arithmetic and numpy's ufuncs, so that numba can compile them too. For that
-reason, they alone do not check their input.
+formulas use only arithmetic and numpy's ufuncs, so that numba can compile them too.
 """
 
 from typing import Any
 
 import numpy as np
+
+from drysim.checks import checks_first
 
 ZERO_CELSIUS = 273.15
 GRAVITY = 9.81
@@ -24,9 +25,11 @@ MOLAR_MASS_RATIO = 0.621945
 """Of water to dry air."""
 PRANDTL = 0.71
 
+_in_kelvin = checks_first(150, 2000, "kelvin")
 _MOST_VAPOUR = 0.999
 
 
+@_in_kelvin
 def dry_air_density(temperature: float, pressure: float) -> float:
     """The density of dry air as an ideal gas, p / (R T).
 
@@ -49,6 +52,7 @@ def dry_air_density(temperature: float, pressure: float) -> float:
     return pressure / (DRY_AIR_GAS_CONSTANT * temperature)
 
 
+@_in_kelvin
 def dynamic_viscosity(temperature: float) -> float:
     """The viscosity of air, by Sutherland's law.
 
@@ -70,6 +74,7 @@ def dynamic_viscosity(temperature: float) -> float:
     return 1.458e-6 * temperature**1.5 / (temperature + 110.4)
 
 
+@_in_kelvin
 def saturation_pressure(temperature: Any) -> Any:
     """The vapour pressure of liquid water from 0 to 200 C, by Hyland and Wexler's formula.
 
@@ -99,6 +104,7 @@ def saturation_pressure(temperature: Any) -> Any:
     return np.exp(-5.8002206e3 / t + 1.3914993 + powers + 6.5459673 * np.log(t))
 
 
+@_in_kelvin
 def latent_heat(temperature: Any) -> Any:
     """The latent heat of evaporation of water, as a straight line through steam-table values.
 

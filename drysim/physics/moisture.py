@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
-from drysim.checks import check_choice
+from drysim.checks import check_choice, checks_first
 from drysim.errors import InputError
 
 
+# Weighing noise may take a moisture a little below zero.
+@checks_first(-0.2, 1 - 1e-9, "as a fraction")
 def dry_basis(moisture_wb: Any) -> Any:
     """Convert a moisture content from the wet basis to the dry basis.
 
@@ -33,6 +35,7 @@ def dry_basis(moisture_wb: Any) -> Any:
     return moisture_wb / (1 - moisture_wb)
 
 
+@checks_first(-0.5, np.inf, "kg/kg")
 def wet_basis(moisture_db: Any) -> Any:
     """Convert a moisture content from the dry basis to the wet basis.
 

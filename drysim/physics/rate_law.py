@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drysim.arrays import Array
-from drysim.checks import check_choice, check_numbers
+from drysim.checks import check_choice, check_numbers, checks_first
 from drysim.physics.air import ZERO_CELSIUS
 
 GAS_CONSTANT = 8.314462618  # J/(mol K)
 _STILL_AIR = 0.05  # m/s: natural convection keeps even an oven's air moving about this fast.
 
 
+@checks_first(150, 2000, "kelvin")
 def arrhenius_term(temperature: ArrayLike) -> Array:
     """The factor of the activation energy [J/mol] in the logarithm of a rate.
 
@@ -173,4 +174,8 @@ def given_conditions(
         Those that are not None, under their keys in `CONDITIONS`.
     """
     named = zip(CONDITIONS, (temperature, thickness, speed, humidity), strict=True)
-    return {name: check_condition(name, values) for name, values in named if values is not None}
+    return {
+        name: check_numbers(name, values, *CONDITIONS[name].limits, missing=True)
+        for name, values in named
+        if values is not None
+    }

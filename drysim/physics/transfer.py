@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from drysim.checks import checks_first
+
 COEFFICIENT_AT_1_M_S = 12.0
 """[W/(m2 K)]. Assumed; published correlations run from half of it to one and a half times."""
 SPEED_EXPONENT = 0.6
@@ -9,6 +11,7 @@ _NATURAL_DRAUGHT = 0.1
 """The speed that natural convection keeps up in still air [m/s]. Assumed."""
 
 
+@checks_first(0, 1000, "m/s")
 def heat_transfer_coefficient(speed: Any) -> Any:
     """The convective coefficient of a piece, as an assumed power of the air's speed.
 

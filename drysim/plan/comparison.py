@@ -72,7 +72,7 @@ def compare(
     """
     table = pd.DataFrame(compared(batches, baseline)).set_index("scenario").astype(float)
     baseline = next(iter(batches)) if baseline is None else baseline
-    if check_integer("samples", samples):
+    if samples := check_integer("samples", samples or 0):
         times = {name: drawn_times(batch, samples) for name, batch in batches.items()}
         table[["time_gain_low", "time_gain_high"]] = [
             gain_interval(times[name], times[baseline]) or (np.nan,) * 2 for name in batches

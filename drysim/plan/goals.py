@@ -11,7 +11,7 @@ from drysim.batch.results.balances import Balances
 from drysim.batch.results.summary import finite
 from drysim.batch.schedule import AirCelsius
 from drysim.batch.solver.time_steps import PATIENCE_HOURS
-from drysim.checks import check_choice, check_number
+from drysim.checks import check_choice, check_number, check_numbers
 from drysim.errors import InputError
 from drysim.io.toml import Table
 from drysim.kinetics.constants import Lower
@@ -197,7 +197,9 @@ class Score:
             breach += max(hottest - goal.max_product_temperature_c, 0)
         if goal and goal.max_hours:
             breach += max(min(finish / HOUR, 2 * PATIENCE_HOURS) / goal.max_hours - 1, 0)
-        breach += max(quality(balances), 0) if quality else 0.0
+        if quality:
+            found = check_numbers("The result of quality", quality(balances), missing=True)
+            breach += max(found.max(), 0)
         if np.isinf(finish):
             wetness = float((balances.history.moisture[-1] - balances.places["target"]).max())
             return cls(np.inf, np.inf, np.inf, hottest, breach, wetness)

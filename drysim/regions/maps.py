@@ -123,7 +123,7 @@ class Regions:
 
 def label_at(labels: xr.DataArray, tray: int, x: float, z: float) -> int:
     x, z = check_number("x", x), check_number("z", z)
-    if check_integer("tray", tray) not in labels.tray:
+    if (tray := check_integer("tray", tray)) not in labels.tray:
         raise InputError(f"There is no tray {tray}. {suggest('', map(str, labels.tray.values))}")
     nearest = labels.sel(tray=tray).sel(x=x, z=z, method="nearest")
     step = max(np.diff(labels[axis]).max(initial=0) for axis in "xz")
@@ -184,8 +184,8 @@ def find_regions(
     check_type("air", air, xr.Dataset)
     if any(name not in air or set(air[name].dims) != {"tray", "x", "z"} for name in _AIR):
         raise InputError("air needs temperature and speed over tray, x and z, as a run's trays.")
-    check_number("temperature_scale_k", temperature_scale_k, 0, above=True)
-    check_number("speed_scale_m_s", speed_scale_m_s, 0, above=True)
+    temperature_scale_k = check_number("temperature_scale_k", temperature_scale_k, 0, above=True)
+    speed_scale_m_s = check_number("speed_scale_m_s", speed_scale_m_s, 0, above=True)
     data = air[_AIR].transpose("tray", "x", "z")
     temperature = data["temperature"].values.astype(float)
     if 0 < np.nanmax(temperature, initial=0) < _COLDEST_AIR:

@@ -281,7 +281,9 @@ def masks_of(labels: Labels) -> dict[int, Mask]:
         raise InputError("Labels must be an array of rows by columns, of whole numbers.")
     return {
         number: Mask(window[1].start, window[0].start, labels[window] == number)
-        for number, window in enumerate(ndimage.find_objects(labels), 1)
+        for number, window in enumerate(
+            ndimage.find_objects(labels.view(np.uint8) if labels.dtype == bool else labels), 1
+        )
         if window
     }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from drysim.arrays import Array
-from drysim.checks import check_integer, check_number, check_type
+from drysim.checks import check_integer, check_number, check_type, checks_keywords
 from drysim.errors import InputError
 from drysim.progress import Progress, Step, silent
 from drysim.vision.colorimetry import delta_e_1976, delta_e_2000
@@ -127,7 +127,9 @@ class Measurer:
     def _find(self, image: Image) -> list[Mask]:
         region = self._region or Box(0, 0, image.shape[1], image.shape[0])
         region.check_inside(image.shape, "region")
-        found = self.segmenter(np.ascontiguousarray(image[region.window]))
+        found = list(self.segmenter(np.ascontiguousarray(image[region.window])))
+        if not all(isinstance(mask, Mask) for mask in found):
+            raise InputError("A segmenter must return a list of Mask. Make each with Mask.of.")
         masks = [mask.moved(region.x, region.y) for mask in found if mask.area]
         if self.light:  # The patch or card is no piece.
             masks = [mask for mask in masks if not mask.within(self.light.box).any()]
@@ -146,6 +148,7 @@ class Measurer:
             row.update({name: values[index] for name, values in changes.items()})
 
 
+@checks_keywords
 def measure(
     source: str | Path | Frames,
     segmenter: str | Segmenter = "colour",
@@ -219,6 +222,7 @@ def measure(
         raise InputError("These frames are timed already. Give the times to open_frames.")
     places = {"region": region, "grey_patch": grey_patch, "colour_card": colour_card}
     measurer = Measurer(segmenter, mm_per_px=mm_per_px, **places)
+    observers = [observers] if callable(observers) else list(observers)
     return measure_with(measurer, source, max_frames, observers, progress)
 
 

@@ -35,7 +35,7 @@ def run():
         (lambda run: cfd.sweep("qhx1800", varry={}), "Did you mean 'vary'"),
         (lambda run: cfd.sweep("qhx1800", vary={"heater.power_w": [9]}, workers="2"), "workers"),
         (lambda run: run.sample(0, 350, 0), "100 m, not 350"),
-        (lambda run: run.sample(np.nan, 0.1, 0), "not nan"),
+        (lambda run: run.sample(np.inf, 0.1, 0), "not inf"),
         (lambda run: run.sample([0, 0.1], [0.1, 0.2, 0.3], 0), "same shape"),
         (lambda run: run.planes([350]), "outside the chamber"),
         (lambda run: run.regions(trays=[9]), "from 1 to 2"),

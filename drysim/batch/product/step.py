@@ -4,15 +4,25 @@ Each step is `prepare`, then `exchange` for as many trial airs as it takes, then
 product models sit behind these three, and work on one record of PLACE.
 """
 
+import inspect
 import math
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from drysim.arrays import Array
 from drysim.physics import air
 from drysim.physics.transfer import heat_transfer_coefficient
+
+_FAST = {"fastmath": {"contract", "arcp", "reassoc"}, "error_model": "numpy"}
+inlined = register_jitable(**_FAST)
+
+
+def _compile_unchecked(function: Any, **options: Any) -> None:
+    """Let compiled code call a formula of `physics`, without the check on its input."""
+    overload(function, jit_options=options, strict=False)(lambda *_: inspect.unwrap(function))
+
 
 for _function in (
     air.saturation_pressure,
@@ -21,10 +31,8 @@ for _function in (
     air.saturation_ratio,
     air.vapour_pressure,
 ):
-    register_jitable(_function)
-
-inlined = register_jitable(fastmath={"contract", "arcp", "reassoc"}, error_model="numpy")
-inlined(heat_transfer_coefficient)
+    _compile_unchecked(_function)
+_compile_unchecked(heat_transfer_coefficient, **_FAST)
 
 MODES = 18
 TIME, LOST, HUMIDITY, EQUILIBRIUM, SORBED, MODE_ROOT, MODE_WEIGHT = range(7)

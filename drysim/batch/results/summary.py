@@ -26,7 +26,7 @@ def summarise(balances: Balances, data: xr.Dataset, draws: Iterable[Scenario]) -
 
     places = balances.places.reshape(load.kind.shape)
     final, dry_mass = balances.history.moisture[-1].reshape(load.kind.shape), places["dry_mass"]
-    over_dried = np.maximum(places["target"] - final, 0) * dry_mass
+    over_dried = np.maximum(np.minimum(places["target"], places["initial"]) - final, 0) * dry_mass
     excess, held = (final - places["target"]).max(axis=1), (dry_mass * final).sum(axis=1)
     loaded = np.flatnonzero(dry_mass.any(axis=1)).tolist()
     trays = [

@@ -135,7 +135,8 @@ class Run:
         xarray.Dataset
             `temperature` [K], `speed` and `velocity` [m/s] along `point`; NaN outside the air.
         """
-        axes = [check_numbers("A position", at, -_FARTHEST, _FARTHEST, "m") for at in (x, y, z)]
+        limits = -_FARTHEST, _FARTHEST
+        axes = [check_numbers("A position", at, *limits, "m", missing=True) for at in (x, y, z)]
         try:
             points = np.stack(np.broadcast_arrays(*axes), axis=-1).reshape(-1, 3)
         except ValueError:
@@ -207,6 +208,7 @@ class Run:
         drysim.regions.Regions
             The labels, with the air and the tree. The run is not changed.
         """
+        trays = sorted(trays) if isinstance(trays, set) else trays
         if np.size(trays) and np.size(heights):
             raise InputError("Give trays or the heights of planes, not both.")
         return find_regions(

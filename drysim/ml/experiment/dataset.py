@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from drysim.arrays import Array, Index
-from drysim.checks import check_numbers
+from drysim.checks import check_numbers, checks_keywords
 from drysim.errors import InputError, suggest
 from drysim.ml.experiment.description import Photos
 from drysim.vision.feature_table import COLUMNS
@@ -130,22 +130,26 @@ class Experiment:
         except (IndexError, TypeError):
             raise InputError(f"Give indices under {len(self)}, or a mask of that length.") from None
 
+    @checks_keywords
     def select(
         self,
         *,
         batch: ArrayLike | None = None,
         condition: ArrayLike | None = None,
         series: ArrayLike | None = None,
+        name: ArrayLike | None = None,
         tray: ArrayLike | None = None,
+        zone: ArrayLike | None = None,
+        region: ArrayLike | None = None,
     ) -> "Experiment":
         """Choose pieces by their labels.
 
         Parameters
         ----------
-        batch, condition, series : str or list of str, optional
+        batch, condition, series, name : str or list of str, optional
             A name, or several of which a piece must have one.
-        tray : int or list of int, optional
-            Likewise, from 1 at the bottom.
+        tray, zone, region : int or list of int, optional
+            Likewise, from 1. Tray 1 is at the bottom.
 
         Returns
         -------
@@ -157,7 +161,8 @@ class Experiment:
         InputError
             If no piece has one of the values.
         """
-        wanted = {"batch": batch, "condition": condition, "series": series, "tray": tray}
+        wanted = {"batch": batch, "condition": condition, "series": series, "name": name}
+        wanted |= {"tray": tray, "zone": zone, "region": region}
         chosen = np.ones(len(self), dtype=bool)
         for key, values in wanted.items():
             if values is None:
@@ -210,7 +215,8 @@ class Experiment:
         Experiment
             Without the later frames. Weighings and ready times stay.
         """
-        if (limit := check_numbers("The time", time).reshape(-1, 1)).size not in (1, len(self)):
+        limit = check_numbers("The time", time, missing=True).reshape(-1, 1)
+        if limit.size not in (1, len(self)):
             raise InputError(f"Give one time [s], or one for each of the {len(self)} pieces.")
         kept = self.data["frame_time"] <= limit + 1e-6
         data = self.data.isel(frame=slice(int(kept.sum("frame").max())))
