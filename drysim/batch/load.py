@@ -229,8 +229,9 @@ class Load:
         for (word, numbers), given in zip(numbering.items(), wanted, strict=True):
             if given is None:
                 continue
-            is_iterable = isinstance(given, Iterable) and not hasattr(given, "shape")
-            listed = list(given) if is_iterable else np.ravel(given).tolist()
+            # Arrays and their elements, xarray's too, give plain numbers.
+            numbered: Any = np.asarray(given).tolist() if hasattr(given, "shape") else given
+            listed = list(numbered) if isinstance(numbered, Iterable) else [numbered]
             known = np.unique(numbers).tolist()
             if missing := [n for n in listed if not np.isscalar(n) or n not in known]:
                 choices = f"Choose from {', '.join(map(str, known))}."

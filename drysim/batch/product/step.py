@@ -6,7 +6,7 @@ product models sit behind these three, and work on one record of PLACE.
 
 import inspect
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba.extending import overload, register_jitable
@@ -21,7 +21,9 @@ inlined = register_jitable(**_FAST)
 
 def _compile_unchecked(function: Any, **options: Any) -> None:
     """Let compiled code call a formula of `physics`, without the check on its input."""
-    overload(function, jit_options=options, strict=False)(lambda *_: inspect.unwrap(function))
+    overload(function, jit_options=cast(Any, options), strict=False)(
+        lambda *_: inspect.unwrap(function)
+    )
 
 
 for _function in (

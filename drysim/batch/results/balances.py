@@ -135,12 +135,13 @@ class Balances:
             "condensation": self._source(VAPOUR, walls).sum() - mist.sum(),
             "stored in the air": -stored[VAPOUR],
         }
+        product = np.where(places["dry_mass"] > 0, history.temperature[:-1], air.ZERO_CELSIUS)
         heat = {
             "heater": self.purchased["heater"].sum(),
             "dehumidifier": self._source(HEAT, network.dehumidifier_port).sum(),
             "air exchange": vented[HEAT],
             "walls": seconds @ through_walls,
-            "evaporation": -(self.evaporated * air.latent_heat(history.temperature[:-1])).sum(),
+            "evaporation": -(self.evaporated * air.latent_heat(product)).sum(),
             "warming the load": -(capacity * np.diff(history.temperature, axis=0)).sum(),
             "condensation": from_mist + self._source(HEAT, walls).sum(),
             "stored in the air": -stored[HEAT],
