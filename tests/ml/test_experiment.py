@@ -156,7 +156,7 @@ def test_a_text_setting_tells_conditions_apart_and_reaches_a_saved_model(tmp_pat
 def test_a_watch_takes_a_text_setting():
     further = {"variety": "setting_variety=gala", "belt": "setting_belt"}
     given = Conditions(settings={"Variety": "Fuji", "belt": "2"})
-    experiment = found_pieces(given, "now", further).experiment
+    experiment = found_pieces(given, "now", further).known
     names = ("setting_variety=gala", "setting_variety=fuji", "setting_belt")
     assert [experiment[name][0] for name in names] == [0, 1, 2]
 

@@ -157,24 +157,27 @@ class Column:
         """The cells as numbers, NaN where one is missing or left out."""
         mark = decimal_marks(self.sample) or self._decimal_by_trend() or self.grid.decimal
         try:
-            if mark == ",":
-                raise ValueError
-            values = np.full(len(self.cells), np.nan)
-            values[self.is_filled] = (
-                self.cells if self.is_filled.all() else self.cells[self.is_filled]
+            cells = (
+                self.cells if self.is_filled.all() else np.where(self.is_filled, self.cells, "nan")
             )
+            if mark == ",":  # A point then marks thousands, which only the slow way reads.
+                cells = np.array(
+                    "\n".join(cells).replace(".", "x").replace(",", ".").split("\n"), object
+                )
+            values = cells.astype(float)
         except ValueError:
-            codes, cells = self.distinct()
-            values = np.array([_number(cell, mark) for cell in cells])[codes]
+            codes, texts = self.distinct()
+            values = np.array([_number(cell, mark) for cell in texts])[codes]
             if not mark and (
-                unsure := [c for c in cells if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c)]
+                unsure := [c for c in texts if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c)]
             ):
                 self.refuse(
-                    np.argmax(codes == cells.index(unsure[0])),
+                    np.argmax(codes == texts.index(unsure[0])),
                     "has a decimal comma or a thousands comma. Write it without the comma.",
                 )
         self.leave_out(np.isinf(values), "is not a number")
-        return np.where(np.isinf(values), np.nan, values)
+        values[np.isinf(values)] = np.nan
+        return values
 
     @property
     def is_blank(self) -> Mask:

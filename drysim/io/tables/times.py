@@ -52,8 +52,9 @@ class Timeline:
         bad = np.zeros(len(seconds), dtype=bool)
         if len(seconds) < 5 or (np.ptp(seconds) < _YEAR and (seconds[1:] >= seconds[:-1]).all()):
             return bad
-        steps = np.diff(seconds) % DAY if self.origin == "midnight" else np.diff(seconds)
-        usual, across = np.median(steps), steps[:-1] + steps[1:]
+        steps = np.diff(seconds)
+        steps[steps < 0] += DAY * (self.origin == "midnight")
+        usual, across = np.median(steps[:100_000]), steps[:-1] + steps[1:]
         if self.origin == "midnight":
             bad[1:-1] = (usual <= across - DAY) & (across - DAY <= min(3 * usual, 6 * HOUR))
         else:
@@ -68,26 +69,28 @@ class Timeline:
 
     def _counted_on(self, rows: Index, values: Array | None) -> Array:
         seconds, given = self.seconds[rows], self.column.given_unit
-        steps, hours = np.diff(seconds), seconds % DAY / HOUR
+        steps = np.diff(seconds)
         way = -1 if (steps < 0).sum() > max(2 * (steps > 0).sum(), 1) else 1  # newest first
         if not (is_back := way * steps < 0).any():
             return seconds
+        hours = (seconds if self.origin == "midnight" else seconds % DAY) / HOUR
         halves = [cell[-1] in "mM." for cell in self.column.sample]
         may_be_12 = any(halves) or (hours.min() >= 1 and hours.max() < 13)
         may_be_12 &= not all(halves) and given != "24h"
         if self.origin == "epoch" and not may_be_12:
             return seconds
-        steps = way * steps % (DAY / 2 if may_be_12 else DAY)
+        steps = way * steps % (DAY / 2) if may_be_12 else way * steps + DAY * is_back
         counted = seconds[0] + way * np.append(0, steps.cumsum())
         counted -= min(counted.min() // DAY, 0) * DAY
         # Past noon, the next reading is about as soon as usual; past midnight, it may be morning.
-        usual = np.median(steps)
+        usual = np.median(steps[:100_000])
         longest = 1.5 * usual if steps.sum() > DAY / 2 else max(3 * usual, 4 * HOUR)
         doubtful = steps > longest if may_be_12 else is_back & (steps > 21 * HOUR)
         is_sure = not doubtful.any() or given in ("12h", "24h")
-        past_noon = pd.Series(np.append(0, is_back)).groupby(seconds // DAY)
-        if self.origin == "epoch" and doubtful.any() and (past_noon.sum() == 1).all():
-            counted, is_sure = seconds + DAY / 2 * past_noon.cumsum().to_numpy(), True
+        if self.origin == "epoch" and doubtful.any():
+            past_noon = pd.Series(np.append(0, is_back)).groupby(seconds // DAY)
+            if (past_noon.sum() == 1).all():
+                counted, is_sure = seconds + DAY / 2 * past_noon.cumsum().to_numpy(), True
         if values is not None:
             as_is, turned = (_disorder(times, values) for times in (seconds, counted))
             if as_is < min(0.15, turned / 2):
@@ -127,8 +130,9 @@ def clock_moment(text: str, near: float, has_dates: bool) -> float:
 
 def _disorder(times: Array, values: Array) -> float:
     """How far values are from falling with time, from 0."""
-    ranks = [np.argsort(np.argsort(each, kind="stable")) for each in (times, -values)]
-    return float(np.abs(ranks[0] - ranks[1]).mean() / len(times))
+    step = len(times) // 10_000 + 1
+    ranks = [np.argsort(np.argsort(each[::step], kind="stable")) for each in (times, -values)]
+    return float(np.abs(ranks[0] - ranks[1]).mean() / len(ranks[0]))
 
 
 def read_timeline(columns: Sequence[Column], unit: Unit | None = None, **fix: str) -> Timeline:

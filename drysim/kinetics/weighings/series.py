@@ -218,7 +218,7 @@ class Reading:
         values: list[Array | float] = []
         for column in found:
             default = usual if column.role and quantity.dimension != "share" else None
-            self.used[column] = name.replace("_", " ")
+            self.used[column] = "half the " * ("half" in column.words) + name.replace("_", " ")
             if name in _MASSES and self._unitless:
                 default = UNSTATED
             numbers = column.si(name, default)
