@@ -241,7 +241,7 @@ def test_sheets_name_their_conditions_and_notes_are_left_out(tmp_path):
         ({"time_h": MINUTES, "mass_g": MASS}, {"time_unit": "min"}, "headed as h, not min"),
         ({"Aika": MINUTES, "mass_g": MASS}, {}, "(?s)--time.*Aika +mass_g"),
         ({"time_min": MINUTES, "moisture (%)": "80 70 60 50"}, {}, "--basis"),
-        ({"time_min": MINUTES, "MR": "100 75 50 25"}, {}, "row 2.*add % to its header"),
+        ({"time_min": MINUTES, "MR": "100 75 50 25"}, {}, "row 2.*in percent, say so with --unit"),
         (
             {"time_min": MINUTES, "time_h": "0 2 3 4", "mass_g": MASS},
             {},

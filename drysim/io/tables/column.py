@@ -82,15 +82,25 @@ class Column:
             return self.role
         if self.kind in ("clock", "date") and named not in ("product", "sample"):
             return "time"
+        if self.counts_days:
+            return "time"
         if self.kind == "text" and named in QUANTITIES:
             # Numbers with words beside them count, so that they are refused and not passed over.
             has_digits = sum(bool(re.search(r"\d", cell)) for cell in self.sample)
             return named if self.meaning.by_word and has_digits > len(self.sample) / 2 else ""
+        if re.fullmatch(r"T\d", self.header) and np.nanmax(self.numbers) < 10:
+            return ""  # A treatment's number, and no thermometer's.
         if named == "mass" and self.is_steady and not any(word[0].isdigit() for word in said):
             if "tray" in said and said <= {"tray", "mass", "of", "the", "m", "w"}:
                 return "tare"
             return "initial_mass" if said & {"fresh", "wet"} else named
         return named
+
+    @property
+    def counts_days(self) -> bool:
+        """Whether its header is just `Day` or `Date`, whatever its cells."""
+        said = self.meaning.said - {"drying", "id"}
+        return said == {"date"} or (not said and "day" in self.words)
 
     @property
     def doubts(self) -> list[str]:
@@ -200,7 +210,7 @@ class Column:
         quantity, values = QUANTITIES[name], self.numbers
         unit, highest = self.unit(quantity.dimension), np.nanmax(values, initial=0)
         if quantity.dimension == "share":
-            unit = self._share(unit, highest, quantity.high) or default or UNSTATED
+            unit = self.share_unit(quantity.high) or default or UNSTATED
         # Brackets that hold no known unit may hold an unknown one.
         elif not unit and re.search(r"[(\[][^)\]]*/", self.header):
             default = None
@@ -220,13 +230,15 @@ class Column:
         self.leave_out(
             wrong,
             f"is out of range for {name.replace('_', ' ')}",
-            "If it is in percent, add % to its header." if percent else "Check its unit.",
+            "If it is in percent, say so with --unit." if percent else "Check its unit.",
             **{"units": {self.name: "%"}} if percent else {},
         )
         return np.where(wrong, np.nan, values)
 
-    def _share(self, unit: Unit | None, highest: float, limit: float) -> Unit | None:
-        percent = UNITS["share"]["%"]
+    def share_unit(self, limit: float) -> Unit | None:
+        """Percent or fraction, for a share that cannot pass `limit` as a fraction."""
+        percent, unit = UNITS["share"]["%"], self.unit("share")
+        highest = np.nanmax(self.numbers, initial=0) or -np.nanmin(self.numbers, initial=0)
         if not unit:
             above_one = np.mean(self.numbers[~np.isnan(self.numbers)] > 1) if highest > 1 else 0
             return percent if limit < 1.1 and above_one > MOST_LEFT_OUT else None

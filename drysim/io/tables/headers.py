@@ -9,15 +9,16 @@ from drysim.io.tables.quantities import QUANTITIES, UNITS, Unit
 from drysim.io.tables.spelling import tidy, word_set, words
 
 _SPELLINGS = {
-    "time": "timestamp datetime zeit uhrzeit tempo tiempo temps tijd czas vreme waktu",
-    "elapsed": "duration duree dauer",
+    "time": "timestamp datetime zeit uhrzeit tempo tiempo temps tijd czas vreme waktu "
+    "trocknungszeit",
+    "elapsed": "duration duree dauer period",
     "date": "datum fecha taken",
     "mass": "weight weights wt wgt masse massa masa peso poids gewicht berat balance",
     "loss": "lost losses removed evaporated reduction perte perdida perda verlust gewichtsverlust",
     "dry": "solids solid seca seco seche trocken",
     "initial": "starting before original inicial initiale",
     "tare": "tara empty",
-    "tray": "dish pan container crucible basket plate petri foil cup tin",
+    "tray": "dish pan container crucible basket plate petri foil cup tin can",
     "temperature": "temp temperatura temperatur tair",
     "speed": "velocity airspeed velocidad velocidade vitesse",
     "thickness": "dicke espesor espessura epaisseur",
@@ -25,7 +26,8 @@ _SPELLINGS = {
     "moisture": "mc",
     "water": "agua eau wasser",
     "per": "por par pro",
-    "mr": "rx xr",
+    "mr": "rx xr mrexp",
+    "drying": "dehydration secado sechage secagem trocknung",
     "db": "xdb mcdb mdb",
     "wb": "xwb mcwb mwb",
     "aw": "activity erh",
@@ -52,13 +54,15 @@ _PHRASES = {
     r"(?:(?<=speed )|(?<=^[vu] ))ms\b": "m s",
     r"(?<=humidity )k?g k?g\b": "absolute",
     r"^dm\b": "dry mass",
+    r"\btared(?= mass)|\b(?:minus|less|without|excl\w*) (?:the )?(?:tare|tray)\b": "net",
+    r"^(?:δ ?|delta )t(?:ime)?\b": "time step",
 }
-_SAYS_NOTHING = word_set("of the in at t per value measured reading mean smp actual")
+_SAYS_NOTHING = word_set("of the de du del in at t per value measured reading mean smp actual")
 # With one of these, a column is a statistic, a model's value or a function of what it names.
 _DERIVED = word_set(
     "sd std stdev se sem error uncertainty cv variance deviation rate ln log sqrt change "
     "delta δ diff difference gain scaled predicted pred fit fitted model simulated cfd rpm hz "
-    "absolute specific dew dewpoint"
+    "absolute specific dew dewpoint newton lewis page henderson midilli logarithmic mrpre mrpred"
 )
 _LABELS = {
     "replicate": {"replicate"},
@@ -102,6 +106,7 @@ def without_conditions(text: str) -> str:
 
 
 def _phrase(text: str) -> str:
+    text = re.sub(r"(?<=\w) ?= ?\(?[A-Za-z].*/.*", "", text)  # A formula only repeats the name.
     text = re.sub(
         r"(?i)1[/\u2044]2(?= ?thick)|(?<=thickness) ?/ ?2", " half ", without_conditions(text)
     )

@@ -17,6 +17,8 @@ def _is_net_of(column: Column, other: Column) -> bool:
     """Whether another column of masses is always the same amount more, as with a dish."""
     if not column.meaning.quantity == other.meaning.quantity == "mass" or column is other:
         return False
+    if all(any(map(str.isdigit, each.words)) for each in (column, other)):  # Numbered samples.
+        return False
     gaps = (other.numbers - column.numbers)[:SAMPLE_ROWS]
     low, high = (
         np.nanpercentile([0, *gaps], [25, 80]) if len(gaps) > 4 else (gaps.min(), gaps.max())
@@ -27,12 +29,15 @@ def _is_net_of(column: Column, other: Column) -> bool:
 def plainest(columns: list[Column]) -> list[Column]:
     """Without a mean of the others, a gross mass beside a net one, or one with only a unit."""
     pair = columns if len(columns) < 4 else []
+    # Under one name, the first unit's columns: the others hold the same numbers converted.
+    units = {(c.meaning.said, c.group): c.meaning.units for c in reversed(columns)}
     for is_plain in (
+        lambda column: column.meaning.units == units[column.meaning.said, column.group],
         lambda column: not any(_is_net_of(other, column) for other in pair),
         lambda column: column.meaning.by_word,
         lambda column: "mean" not in column.meaning.said,
         lambda column: column.meaning.extra & {"exp", "experimental", "observed"},
-        lambda column: "net" in column.words,
+        lambda column: "net" in column.meaning.said,
         lambda column: not is_gross(column),
     ):
         columns = list(filter(is_plain, columns)) or columns
@@ -47,7 +52,7 @@ def includes_tare(column: Column, sheet: Sheet, **fix: float) -> bool:
             column.ask("includes its dish. Give the mass of that as tare_g, which may be 0.", **fix)
         return True
     others = sheet.holding("mass")
-    if said & {"net", "without"} or any(is_gross(c) or _is_net_of(column, c) for c in others[:3]):
+    if "net" in said or any(is_gross(c) or _is_net_of(column, c) for c in others[:3]):
         return False
     is_food = said & {"sample", "product", "slice", "piece", "material"}
     if tares and is_food and len(others) <= 1:

@@ -93,7 +93,7 @@ _PIECE = "sample product slice piece material"
 _MASS = f"{_PIECE} net gross total with plus and incl tray"
 _TIME = (
     "drying total cumulative since from start run test process clock local stamp unix epoch utc ts "
-    "sampling sample weighing step hh mm ss day relative"
+    "sampling sample weighing step hh mm ss day relative exposure oven dryer"
 )
 # The first that fits is taken.
 QUANTITIES = {

@@ -18,6 +18,10 @@ class TableError(InputError):
         self.fix, self.options = fix or {}, dict[str, Any]()
 
 
+class NoSuchColumn(TableError):
+    """An option names a column that this table lacks."""
+
+
 def _merged(options: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     nested = {k: {**(options.get(k) or {}), **v} for k, v in more.items() if isinstance(v, dict)}
     return options | more | nested

@@ -71,6 +71,15 @@ def _names_time(row: list[str]) -> bool:
     return is_text and any(read_header(cell).quantity == "time" for cell in row)
 
 
+def _spans_down(rows: Rows, index: int) -> bool:
+    """Whether the time's header is merged with the cells below it, beside further headers."""
+    if not (_names_time(rows[index]) and rows[index + 1 : index + 2] and any(rows[index + 1])):
+        return False
+    pairs = zip(rows[index], rows[index + 1], strict=True)
+    under_time = [below for name, below in pairs if read_header(name).quantity == "time"]
+    return "" in rows[index] and not any(under_time)
+
+
 def _names_row(rows: Rows, dense: list[int], key: str) -> int | None:
     """The row with `key`; or else, just above the numbers, the fullest that names the most."""
     for index, row in enumerate(rows if key else []):
@@ -88,7 +97,7 @@ def _names_row(rows: Rows, dense: list[int], key: str) -> int | None:
         is_full = np.mean([row[i].casefold() not in MISSING for i in dense]) > 0.6
         has_numbers = any(kind_of(cell) != "text" or re.search(r"[:=] ?\d", cell) for cell in row)
         named = sum(header.by_word and header.quantity in QUANTITIES for header in headers)
-        return bool(is_full), not has_numbers, named, index
+        return _spans_down(rows, index), bool(is_full), not has_numbers, named, index
 
     # A few numbers under labels of their own may come before the table.
     headers = [i for i, row in enumerate(rows[:50]) if _names_time(row) and row not in rows[:i]]
@@ -108,11 +117,8 @@ def _head(rows: Rows, names: int, dense: list[int]) -> list[int]:
     for row in rows[end:]:
         is_text = not any(map(is_measured, row)) and sum(row[i] not in MISSING for i in dense) > 1
         # Numbers are names only beside an empty cell of time, where they part a merged cell.
-        below = {name: cell for name, cell in zip(rows[names], row, strict=True) if cell}
-        is_parting = "" in below and not any(read_header(n).quantity == "time" for n in below)
-        if not (
-            any(row) and (_is_units(row) or is_text or (is_parting and _names_time(rows[names])))
-        ):
+        is_parting = _spans_down([rows[names], row], 0) and any(not rows[names][i] for i in dense)
+        if not (any(row) and (_is_units(row) or is_text or is_parting)):
             break
         end += 1
     return list(range(names, end))
@@ -135,7 +141,8 @@ def _is_aside(row: list[str], below: list[str], dense: list[int], is_log: bool) 
         return is_title and (at in dense or not below or bool(below[at]))
     if not any(is_measured(row[i]) for i in dense):
         return any(row[i].casefold() not in MISSING for i in dense)
-    is_constant = is_text and len(first) > 3 and header.by_word and header.quantity in QUANTITIES
+    is_named = header.by_word or "tray" in header.said
+    is_constant = is_text and len(first) > 3 and is_named and header.quantity in QUANTITIES
     is_sparse = not all(is_measured(row[i]) for i in dense) or row.count("") >= len(row) / 2
     return (is_constant or is_summary) and is_sparse
 
@@ -192,7 +199,7 @@ def _sections(grid: Grid, key: str, header_row: int | None) -> Iterator[Section]
             cut = max(
                 (i for i in gap if not any(gap[i]) and i < max(text, default=0)), default=min(gap)
             )
-            has_head = any(map(_names_time, gap.values())) or any(
+            has_head = any(row == names or _names_time(row) for row in gap.values()) or any(
                 all(gap[i][d] and not is_measured(gap[i][d]) for d in dense)
                 for i in text
                 if i > cut and dense[1:]

@@ -11,7 +11,8 @@ from drysim.errors import InputError
 from drysim.io.tables.blocks import side_by_side, side_table, with_groups, without_overflow
 from drysim.io.tables.cells import SAMPLE_ROWS, Grid, read_grids
 from drysim.io.tables.column import Column
-from drysim.io.tables.refusals import TableError
+from drysim.io.tables.headers import read_header
+from drysim.io.tables.refusals import NoSuchColumn, TableError
 from drysim.io.tables.sections import Section, find_sections, is_unit, tidy_rows, transposed
 from drysim.io.tables.source import (
     ColumnName,
@@ -36,12 +37,13 @@ _CONSTANTS = ("tare", "dry_mass", "initial_mass", "initial_db", "initial_wb", "e
 # With one of these, a temperature or a humidity is not that of the drying air.
 _ELSEWHERE = word_set(
     "surface internal product core center centre sample material slice ambient room outlet "
-    "exhaust outside wet camera wall min max final ratio"
+    "exhaust outside wet camera wall min max final ratio blanching soaking storage bath"
 )
 _SETTING = re.compile(
     r"(?:^|(?<=[,;] )|(?<=  ))([^\W\d][^:=,;]*?)(?: ?[:=] ?| )"
     r"(-?\d[\d.,]*\d|\d)(?![\d:/-]) ?([^\d,;:=]*?)(?=$|[,;]|  )"
 )
+_DURATION = re.compile(r"(?:(\d+\.?\d*) ?h(?:rs?)? ?)?(?:(\d+\.?\d*) ?min|0)?")
 Roles = Mapping[str, Any]
 Loose = dict[tuple[int, int], str]
 """Cells outside the table, by their row and column in the grid."""
@@ -148,7 +150,12 @@ def _named(columns: Sequence[Column], name: ColumnName, grid: Grid) -> list[Colu
     ):
         if found := list(filter(is_it, columns)):
             return found
-    raise grid.error(f"{grid.source} has no column '{name}'.")
+    raise NoSuchColumn(str(grid.error(f"{grid.source} has no column '{name}'.")))
+
+
+def _is_label(cell: str) -> bool:
+    """The header of the time or the activity, in an upper row of headers, labels no constant."""
+    return not is_measured(cell) and read_header(cell).quantity not in ("time", "activity")
 
 
 def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], ...]]:
@@ -161,7 +168,7 @@ def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], .
         label = left if left[0] == row else above
         if kind_of(number) != "number":
             left = left if pairs or is_unit(cell) else (row, index)
-        elif label and not is_measured(loose.get(label, "0")):
+        elif label and _is_label(loose.get(label, "0")):
             if not unit and is_unit(loose.get((row, index + 1), "")):
                 unit, cells = loose[row, index + 1], [*cells, (row, index + 1)]
             pairs, cells = [(loose[label].strip("#:= "), number, unit)], [*cells, label]
@@ -175,21 +182,39 @@ def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], .
 
 def _headers(grid: Grid, head: list[int]) -> list[str]:
     """Each column's name, joined with the units or further names below it."""
-    names, *lower = tidy_rows(grid.cells[head]) or [[""] * len(grid.positions)]
+    rows = tidy_rows(grid.cells[head]) or [[""] * len(grid.positions)]
+    written = [list(row) for row in rows]
+    for level, row in enumerate(rows):
+        for index in range(1, len(row)):  # A merged cell goes on over the names below it.
+            column = [each[index] for each in written]
+            is_parted = any(cell and not is_unit(cell) for cell in column[level + 1 :])
+            if is_parted and not any(column[: level + 1]):
+                row[index] = row[index - 1]
+    names, *lower = rows
     for row in lower:
-        for index, cell in enumerate(row):
-            if cell and index and not names[index] and not is_unit(cell):
-                names[index] = names[index - 1]  # as under merged cells
         for index, cell in enumerate(row):
             if cell not in MISSING and not {*words(cell)} <= {*words(names[index])}:
                 names[index] += f" ({cell.strip('()[]')})" if is_unit(cell) else f" {cell}"
     return [" ".join(name.split()) for name in names]
 
 
+def _durations(column: Column) -> list[str]:
+    """In minutes, cells that mix units, such as `45 min` and `1 h 30 min`; else nothing."""
+    if column.kind == "number" or not any(cell.endswith("min") for cell in column.sample):
+        return []
+    found = [_DURATION.fullmatch(tidy(cell).replace(",", ".")) for cell in column.cells]
+    pairs = [each.groups() for each in found if each]
+    if len(pairs) < len(found) or not any(hours for hours, _ in pairs):
+        return []
+    return [f"{60 * float(h or 0) + float(m or 0)}" if h or m else "" for h, m in pairs]
+
+
 def _lift_unit(column: Column) -> Column:
     """Move a unit that follows every number, as in `12.5 g`, into the header."""
     if column.meaning.quantity in ("product", "sample", "replicate"):
         return column
+    if column.meaning.quantity == "time" and (minutes := _durations(column)):
+        return replace(column, header="elapsed (min)", cells=np.array(minutes, object))
     units = {
         split_unit(cell)[1]
         for cell in column.sample
@@ -285,7 +310,7 @@ def read_sheets(
     """
     table = with_layout(source, encoding=encoding)
     sheets: list[Sheet] = []
-    errors = []
+    errors: list[TableError] = []
     for grid in read_grids(table):
         grid.is_log, header_row, found = is_log, table.header_row, list[Sheet]()
         if table.time_across and grid.cells.size:
@@ -293,9 +318,7 @@ def read_sheets(
         for section in find_sections(grid, key, header_row) if grid.cells.size else ():
             try:
                 found += _section_sheets(grid, section, table, roles or {})
-            except TableError as error:  # Another sheet may have the columns that were named.
-                if "has no column" not in str(error).partition("\n")[0]:
-                    raise
+            except NoSuchColumn as error:  # Another sheet may have the columns that were named.
                 errors.append(error)
         if not found and (grid.cells.size or not grid.is_workbook):
             advice = "It needs a row of headers, such as 'time_min, mass_g', with numbers below."

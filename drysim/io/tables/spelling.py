@@ -12,7 +12,9 @@ def word_set(text: str) -> frozenset[str]:
 MISSING = word_set("- -- --- \u2013 \u2014 / . ? na n/a n.a. nan nat nd n.d. null none #n/a") | {""}
 NUMBER = r"[-+]?(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 CLOCK = re.compile(
-    r"(\d+)(?:[:h]([0-5]\d)|(?= ?[ap]\.?m))(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.I
+    r"(\d+)(?:(?:[:h]|\.(?=\d\d ?[ap]))([0-5]\d)|(?= ?[ap]\.?m))"
+    r"(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?",
+    re.I,
 )
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?([-/.])\d\d?\1\d\d|\d\d?[- ][a-z]{3,9}\.?[- ]\d\d"
@@ -22,7 +24,7 @@ DATE = re.compile(
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _WITH_UNIT = re.compile(rf"({NUMBER}?)\s*((?:[^\W\d]|[%°])(?:[^\W\d]|[%°/ ])*)")
 # As papers print numbers: `0.91 ± 0.02a`, and powers of ten whose exponent was raised.
-_SPREAD = re.compile(r"(?<=\d) ?(?:±|\+/-) ?[\d.,]+(?:[a-e]{1,3}$)?")
+_SPREAD = re.compile(r"(?<=\d) ?(?:±|\+/-) ?[\d.,]+(?:[a-z]{1,3}$)?")
 _POWER = re.compile(r"(?<=\d) ?\u00d7 ?10\^?(?=-?\d+$)")
 _SURELY_DECIMAL = {
     mark: re.compile(

@@ -18,6 +18,7 @@ from drysim.io.tables.spelling import CLOCK, DATE, tidy
 
 SECONDS = {name: float(unit.size) for name, unit in UNITS["time"].items() if name != "ms"}
 HOUR, DAY = SECONDS["h"], SECONDS["d"]
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _YEAR = 365 * DAY
 _SPREADSHEET_DAYS_TO_1970 = 25569
 
@@ -138,15 +139,20 @@ def _disorder(times: Array, values: Array) -> float:
 def read_timeline(columns: Sequence[Column], unit: Unit | None = None, **fix: str) -> Timeline:
     """From all columns that may give the time: elapsed time if there is one, or else the clock.
     `unit` is for a column that states none, and `fix` the option that gives it."""
-    columns = [_as_clock(c) for c in [c for c in columns if not c.doubts] or columns]
+    columns = [c for c in columns if not c.doubts] or columns
+    columns = [c if c.counts_days else _as_clock(c) for c in columns]
+    if any(column.kind == "clock" for column in columns):
+        columns = [_as_days(column) if column.counts_days else column for column in columns]
+    columns = [c for c in columns if c.kind != "text" or not c.counts_days] or columns
     clocks = [c for c in columns if c.kind in ("clock", "date") or _is_serial_date(c)]
     numbers = [column for column in columns if column not in clocks]
-    days = next((c for c in numbers if c.words == ("day",) and len(columns) > 1), None)
+    days = next((c for c in numbers if c.counts_days and len(columns) > 1), None)
     numbers = [column for column in numbers if column is not days]
     with_unit = [column for column in numbers if column.unit("time")]
     with_unit = [c for c in with_unit if "step" not in c.meaning.said] or with_unit
     if clocks and not (with_unit or any(column.role for column in numbers)):
         return _from_clocks(clocks, days)
+    with_unit = _hours_with_minutes(with_unit)
     first, *others = (
         _from_numbers(column, unit if len(with_unit) < 2 else None, fix)
         for column in with_unit or numbers[:1]
@@ -158,6 +164,36 @@ def read_timeline(columns: Sequence[Column], unit: Unit | None = None, **fix: st
     if days and (np.diff(first.seconds)[np.diff(fill_down(days.numbers)) > 0] < 0).any():
         first.column.ask("starts again on each day. Add a column of the whole time elapsed.")
     return first
+
+
+def _as_days(column: Column) -> Column:
+    """`Day 2` and `Tue` as counts of days, and dates with no year as dates."""
+    is_dotted = any(cell.endswith(".") for cell in column.sample)
+    if column.kind == "date" or (not is_dotted and _is_serial_date(column)):
+        return column
+    codes, cells = column.distinct()
+    if all(cell[:3].lower() in (*_WEEKDAYS, "") for cell in cells):
+        day = np.array([_WEEKDAYS.index(c[:3].lower()) if c else np.nan for c in cells])[codes]
+        days = np.append(0, np.cumsum(np.diff(fill_down(day)) % 7))
+        return replace(column, cells=days.astype(str).astype(object))
+    counted = [re.sub(r"(?i)^d(?:ay)? ?|(?<=\d)(?:st|nd|rd|th)? ?day$", "", cell) for cell in cells]
+    if not all(cell.isdigit() for cell in counted if cell):
+        marks = [re.search(r"\d([-/.])\d|$", cell)[1] or " " for cell in cells]  # type: ignore[index]
+        counted = [c and f"{c.rstrip('.')}{m}2023" for c, m in zip(cells, marks, strict=True)]
+        if not any(map(DATE.match, counted)):
+            column.ask("is not read as days. Write them as 1, 2, 3, or as dates with a year.")
+        column.grid.notes.append(f"{column.grid.source}: {column} is taken as in no leap year.")
+    return replace(column, cells=np.array(counted, object)[codes])
+
+
+def _hours_with_minutes(columns: list[Column]) -> list[Column]:
+    """Whole hours beside the minutes past them, as one column."""
+    if [column.unit("time") for column in columns] == [UNITS["time"]["h"], UNITS["time"]["min"]]:
+        hours, minutes = fill_down(columns[0].numbers), columns[1].numbers
+        if not (hours % 1).any() and np.nanmax(minutes) < 60 <= 60 * np.ptp(hours):
+            cells = (hours + minutes / 60).astype(str).astype(object)
+            return [replace(columns[0], cells=cells)]
+    return columns
 
 
 def _is_serial_date(column: Column) -> bool:

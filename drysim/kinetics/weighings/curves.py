@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from drysim.kinetics.moisture import as_moisture_ratio
 from drysim.kinetics.weighings.run_curve import raw_curve
 from drysim.kinetics.weighings.samples import LEAST_POINTS, find_runs
 from drysim.kinetics.weighings.series import BASES, GIVEN, Reading, own_name
+from drysim.kinetics.weighings.titles import name_by_titles
 
 MAX_CURVES = 1000
 Given = float | str | None
@@ -173,9 +175,12 @@ def _read_curves(source: list[Any], **options: Any) -> list[Curve]:
         sheets += kept
     several = len({id(sheet.grid) for sheet in sheets}) > 1
     curves: list[Curve] = []
+    unnamed: list[tuple[Curve, bool]] = []
+    name_by_titles(sheets)
     for sheet in sheets:
-        curves += _sheet_curves(sheet, options, several)
+        curves += _sheet_curves(sheet, options, several, unnamed)
         _check_count(len(curves), sheet)
+    _check_not_one_run(unnamed, sheets[0])
     names = unique_names([curve.name for curve in curves])
     return [replace(curve, name=name) for curve, name in zip(curves, names, strict=True)]
 
@@ -195,7 +200,27 @@ def _check_count(count: int, sheet: Sheet) -> None:
         )
 
 
-def _sheet_curves(sheet: Sheet, options: Mapping[str, Any], several: bool) -> Iterator[Curve]:
+def _check_not_one_run(parts: Sequence[tuple[Curve, bool]], sheet: Sheet) -> None:
+    """Curves that each begin where the one before ended are parts of one run.
+
+    Each is as it was weighed, with whether its time may have started again, as on another day.
+    """
+    if parts[1:] and all(
+        part.moisture_ratio[0] <= 1.02 * before.moisture_ratio[-1]
+        and (is_daily or part.time[0] >= before.time[-1])
+        for (before, _), (part, is_daily) in pairwise(parts)
+    ):
+        raise sheet.error(
+            f": '{parts[1][0].name}' begins where '{parts[0][0].name}' ended, so they may be parts "
+            "of one run. If so, put them in one table, with a column Day beside a clock. If not, "
+            "name them in a column Sample."
+        )
+
+
+def _sheet_curves(
+    sheet: Sheet, options: Mapping[str, Any], several: bool, unnamed: list[tuple[Curve, bool]]
+) -> Iterator[Curve]:
+    """Those of the first column that no label names also go into `unnamed`, as weighed."""
     reading, curves = Reading(sheet, options), list[Curve]()
     first_names = [words(c.sample[0]) for c in sheet.holding("sample")]
     prefix = sheet.name * (several and words(sheet.name) not in first_names)
@@ -222,6 +247,10 @@ def _sheet_curves(sheet: Sheet, options: Mapping[str, Any], several: bool) -> It
                     name = f"{stem} {describe_conditions([raw])}".strip()
                 if run.replicate:
                     name, raw = f"{name} #{run.replicate}", replace(raw, replicate_of=stem)
+                is_named = run.sample or sheet.holding("product") or series is not reading.series[0]
+                if not is_named:
+                    is_daily = series.timeline.origin != "start" or "day" in words(name)
+                    unnamed.append((replace(raw, name=name), is_daily))
                 curves.append(
                     as_moisture_ratio(replace(raw, name=name, product=run.product), basis, known)
                 )

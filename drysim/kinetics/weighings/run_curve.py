@@ -92,6 +92,21 @@ def _zero(series: Series, time: Array, share: float) -> float:
     return 0.0
 
 
+def _check_order(series: Series, time: Array, values: Array) -> None:
+    """Values that keep falling while the time does not go on show that it is an interval."""
+    column, steps, falls = series.timeline.column, np.diff(time), -np.diff(values)
+    if series.timeline.origin != "start" or not (is_stalled := steps <= 0).any():
+        return
+    if np.mean(falls >= 0) > 0.9 and falls[is_stalled].sum() > 0.5 * np.ptp(values):
+        problem = "may count from the row above. If so, head it 'interval'; if not, name the runs."
+        column.ask(problem, headers={column.name: f"interval ({series.timeline.unit})"})
+    if (steps < 0).any() and (steps > 0).any():
+        column.grid.notes.append(
+            f"{column.grid.source}: {column} steps back, so its rows are sorted into one curve. If "
+            "they are several runs or a copy, name them or give --range."
+        )
+
+
 def _conditions(series: Series, rows: Index) -> Iterator[tuple[str, float | Array]]:
     for name, own in series.quantities.items():
         if name in series.filled_conditions:
@@ -129,6 +144,7 @@ def raw_curve(
     if series.basis == "loss":
         values = _as_mass(series, values, known)
     time, start = timeline.of(run.rows, values), _start(basis, known)
+    _check_order(series, time, values)
     zero = 0.0 if timeline.origin == "start" else np.nanmin(time, initial=np.inf)
     if options["start"] is not None:
         zero = timeline.moment(options["start"], zero)

@@ -1,5 +1,6 @@
 """Which rows of a long table belong to which run, and what tells the runs apart."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drysim.arrays import Index
+from drysim.arrays import Array, Index
 from drysim.io.tables import Column
 from drysim.kinetics.weighings.series import Reading, Series
 
@@ -61,11 +62,28 @@ def _split(series: Series, rows: Index, keys: list[Any]) -> list[Index]:
     return groups if same_start or are_runs else [rows]
 
 
+def _excursions(values: Array, jumps: Index) -> list[int]:
+    """The jumps that only leave the curve or come back to it, as when the pan is lifted."""
+    span, found, start = np.ptp(values), [], 0
+    sudden = np.flatnonzero(np.abs(np.diff(values)) > 0.2 * span)
+    for jump in jumps.tolist():
+        left_at = sudden[(sudden > start) & (sudden < jump)]
+        dried = (values[left_at] - values[jump + 1]) / span
+        is_return = ((dried > -0.03) & (dried < 0.3)).any()
+        back = next(iter(sudden[sudden > jump]), jump)
+        is_level = back > jump and np.ptp(values[jump + 1 : back + 1]) < 0.05 * span
+        if is_return or (is_level and abs(values[back + 1] - values[jump]) < 0.3 * span):
+            found.append(jump)
+        else:
+            start = jump + 1
+    return found
+
+
 def _split_at_restarts(series: Series, rows: Index) -> list[Index]:
     """Runs stacked with no names: each from the same start, or from a fresh sample."""
     time, values = series.timeline.seconds[rows], series.values[rows]
     jumps = np.diff(values) * (-1 if series.basis == "loss" else 1) > 0.5 * np.ptp(values)
-    jumps[1:] &= abs(values[2:] - values[:-2]) > 0.3 * np.ptp(values)  # not a lifted pan
+    jumps[_excursions(values, np.flatnonzero(jumps)[:_MAX_LEVELS])] = False
     is_elapsed = series.timeline.origin == "start"
     cuts = np.flatnonzero(np.diff(time) < 0 if is_elapsed else jumps)
     runs, starts = np.split(rows, cuts + 1), time[[0, *cuts + 1]]
@@ -139,7 +157,10 @@ def find_runs(reading: Reading, series: Series) -> list[Run]:
         air = series.filled_conditions.values()
         known = [(run.product, *(own[run.rows[0]] for own in air)) for run in runs]
         tells_more = len({*zip(known, levels, strict=True)}) > len({*known})
-        if tells_more and None not in levels and not (has_counts and len({*levels}) == len(runs)):
+        # Among replicates that are numbered through, what one alone has is a remark on it.
+        numbered = {(run.replicate, own) for run, own in zip(runs, known, strict=True)}
+        is_remark = has_counts and len(numbered) == len(runs) and 1 in Counter(levels).values()
+        if tells_more and None not in levels and not is_remark:
             reading.used[column] = "a treatment"
             for run, level in zip(runs, levels, strict=True):
                 run.product = f"{run.product} {level}".strip()

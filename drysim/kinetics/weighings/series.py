@@ -113,7 +113,7 @@ def _value_columns(sheet: Sheet, options: Mapping[str, Any]) -> tuple[str, list[
 def _likely_basis(column: Column) -> str:
     """Only to suggest a command."""
     values = column.numbers[~np.isnan(column.numbers)]
-    if values[0] == 0 or values[0] == 1:
+    if values[0] == 0 or abs(values[0] - 1) < 0.005:
         return "ratio" if values[0] else "loss"
     if column.meaning.quantity != "moisture":
         return "mass"
@@ -158,7 +158,9 @@ class Reading:
         timeline = read_timeline(times, unit, time_unit="min")
         is_counted = timeline.origin in ("midnight", "epoch") and self.options["start"] is None
         self.used |= {
-            c: "" for c in times if c.kind == "date" or c.position == timeline.column.position
+            c: ""
+            for c in times
+            if c.kind == "date" or c.counts_days or c.position == timeline.column.position
         }
         self.used[timeline.column] = (
             timeline.description + ", counted from each first weighing" * is_counted
@@ -167,8 +169,10 @@ class Reading:
 
     def _values(self, column: Column) -> Array:
         if self.basis == "loss":
-            if not (unit := column.unit("mass") or column.unit("share")):
-                column.ask("has no unit. Give it with --unit: g or %.", units={column.name: "%"})
+            if not (unit := column.unit("mass") or (column.unit("share") and column.share_unit(1))):
+                likely = "%" if np.nanmax(np.abs(column.numbers)) > 1 else "fraction"
+                problem = "has no unit. Give it with --unit: g, % or fraction."
+                column.ask(problem, units={column.name: likely})
             is_stated = column.role or self.options["basis"] or column.unit("mass")
             if not is_stated and column.meaning.said & {"water", "moisture"}:
                 problem = "may be a share of the water. If it is of the mass, give --basis loss."
@@ -216,11 +220,15 @@ class Reading:
         if isinstance(given, float):
             return [given * usual.size + usual.zero] * len(self.columns)
         values: list[Array | float] = []
+        header_row = self.sheet.grid.rows[max(self.sheet.grid.header_rows, default=0)]
         for column in found:
             default = usual if column.role and quantity.dimension != "share" else None
             self.used[column] = "half the " * ("half" in column.words) + name.replace("_", " ")
             if name in _MASSES and self._unitless:
                 default = UNSTATED
+            elif name in _MASSES and column.rows[0] > header_row:  # In a row under the headers.
+                above = (c.unit("mass") for c in self.columns if c.position == column.position)
+                default = next(above, default)
             numbers = column.si(name, default)
             values.append(numbers if column in self.sheet.columns else float(numbers[0]))
         return values * (len(self.columns) if len(values) == 1 else 1)
