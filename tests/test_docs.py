@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[mv]*/README.md")]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[mv]*/README.md")]
 _, *SECTIONS = re.split(r"^## `(.+)`$", (ROOT / "docs" / "api.md").read_text("utf-8"), flags=re.M)
 
 

@@ -42,6 +42,7 @@ def public(name, thing):
 
 
 def everything():
+    yield from public("kinetics.TableSource", drysim.TableSource)
     for package in PACKAGES.split():
         yield from public(package, getattr(drysim, package))
     for name in MODULES:
