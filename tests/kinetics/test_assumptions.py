@@ -132,7 +132,7 @@ def test_the_releases_mark_of_an_unknown_temperature(tmp_path):
         (lambda apple: apple.rate_factor(temperature=60), "kelvin"),
         (lambda apple: apple.moisture_ratio(60, humidity=20), "fraction"),
         (lambda apple: apple.moisture_ratio(60, thickness=5), "0.5 m"),
-        (lambda apple: apple.moisture_ratio([np.nan]), "time"),
+        (lambda apple: apple.moisture_ratio([-60]), "time"),
         (lambda apple: apple.samples(2.5), "whole number"),
         (lambda _: Curve("a", [0, 60], [1, 0.5], {"temprature": 330}), "Did you mean"),
         (lambda _: Curve("a", [60, 0], [0.5, 1]), "in order"),

@@ -32,7 +32,7 @@ def test_queries_may_be_plain_lists(model, lab):
         (lambda model, lab: model.answer(lab, ml.Moments([0], [np.nan], [0])), "finite"),
         (lambda model, lab: model.answer(lab, ml.Moments([0], [0, 1], [0])), "one length"),
         (lambda model, lab: model.predict(lab, level=90), "from 0.5 to 0.99"),
-        (lambda model, lab: model.predict(lab, until_s=np.nan), "finite"),
+        (lambda model, lab: model.predict(lab, until_s=np.nan), "Give one time"),
         (lambda model, lab: model.outlook(lab, end_min=5), "No readiness model takes end_min"),
         (lambda model, lab: ml.predict(lab, model), "The model must be"),
         (lambda model, lab: ml.save_model("a.safetensors", model), "must be a Model"),

@@ -5,6 +5,7 @@ References
 .. [1] "Multi-Modal Zero-Shot Prediction of Color Trajectories in Food Drying".
 """
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -54,7 +55,7 @@ class RollOut(NetworkForecaster):
         colours = Colours.of(train)
         steps = int(min(np.isfinite(colours.later).sum(axis=1).max(), _MOST_STEPS))
         grid = np.linspace(0, colours.last.max(), steps + 1)
-        windows = [self._windows(each, grid) for each in (train, validation)]
+        windows = [self._windows(each, grid, train.settings) for each in (train, validation)]
         values = windows[0][0]
         self.learned = {
             "channels": colours.channels,
@@ -70,14 +71,14 @@ class RollOut(NetworkForecaster):
         rows = {"window": values[:, :-1], "settings": scaled(settings, self.learned["scaling"])}
         return Dataset(rows | {"truth": (values[:, -1] - values[:, -2]) / self.learned["stride"]})
 
-    def _windows(self, experiment: Experiment, grid: Array) -> tuple[Array, Array]:
+    def _windows(
+        self, experiment: Experiment, grid: Array, names: Sequence[str]
+    ) -> tuple[Array, Array]:
         """Each run of a window and the value after it, with its piece's settings."""
         curves, length = Colours.of(experiment).on_grid(grid, smooth=True), self.options.window
         runs = sliding_window_view(np.pad(curves, ((0, 0), (length - 1, 0))), length + 1, axis=1)
         piece, turn = np.nonzero(np.isfinite(runs[..., -1]))
-        return np.nan_to_num(runs[piece, turn]), settings_of(experiment, self.learned["inputs"])[
-            piece
-        ]
+        return np.nan_to_num(runs[piece, turn]), settings_of(experiment, names)[piece]
 
     def predict(self, experiment: Experiment, queries: Moments) -> Array:
         colours, grid = Colours(experiment, tuple(self.learned["channels"])), self.learned["grid"]

@@ -216,7 +216,7 @@ class Experiment:
             Without the later frames. Weighings and ready times stay.
         """
         limit = check_numbers("The time", time, missing=True).reshape(-1, 1)
-        if limit.size not in (1, len(self)):
+        if limit.size not in (1, len(self)) or np.isnan(limit).any():
             raise InputError(f"Give one time [s], or one for each of the {len(self)} pieces.")
         kept = self.data["frame_time"] <= limit + 1e-6
         data = self.data.isel(frame=slice(int(kept.sum("frame").max())))

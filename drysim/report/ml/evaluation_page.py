@@ -61,7 +61,7 @@ def curves_figure(result: Evaluation, rows: pd.DataFrame) -> Figure:
     panels: Any = figure.subplots(2, 3, sharey=True)
     for axes, (title, share) in zip(panels.flat, _PIECES_SHOWN.items(), strict=True):
         key = ranked[round(share * (len(ranked) - 1))]
-        own = rows[(rows[keys] == key).all(axis=1)].sort_values("time_s")
+        own = rows[(rows[keys] == list(key)).all(axis=1)].sort_values("time_s")
         for model in shown:
             line, colour = own[own["model"] == model], f"C{models.index(model)}"
             time = line["time_s"] / seconds
