@@ -121,7 +121,7 @@ def arrhenius_plots(curves: Sequence[Curve], shape: str, faces: int) -> Iterator
         known, found = "thickness" in group[0].conditions, []
         # One way to the start for all: the two ways differ by more than temperatures do.
         late = [Data.of_curves([curve]) for curve in group if curve.free_start]
-        own = sum(bool(rival_starts(data, shape)[1]) for data in late) > len(late) / 2
+        own = sum(bool(rival_starts(data, [shape])[1]) for data in late) > len(late) / 2
         for curve in group:
             # With L = 1 m, the diffusivity is D / L^2.
             length = diffusion_length(curve.mean_conditions.get("thickness", faces), shape, faces)

@@ -134,6 +134,17 @@ class Data:
         values = self.scaled(self.values, {i: 1 / (factor * start) for i, start in starts.items()})
         return replace(self, values=values, late={})
 
+    @property
+    def start_bias(self) -> float:
+        return float(np.mean([late.bias for late in self.late.values()] or 0))
+
+    @property
+    def start_offset(self) -> float:
+        return max((late.offset for late in self.late.values()), default=0)
+
+    def without_bias(self) -> "Data":
+        return replace(self, late={i: replace(late, bias=0) for i, late in self.late.items()})
+
     def residuals(self, ratio: Array) -> Array:
         return self.values - self.scaled(ratio, self.starts(ratio))
 
@@ -148,5 +159,5 @@ class Data:
                 jacobian[rows] = start * jacobian[rows] - np.outer(column, slopes[-1])
         late = (by_start, np.mean(slopes, axis=0)) if slopes else None
         shared = ratio if self.normalised else None
-        bias = float(np.mean([each.bias for each in self.late.values()] or 0))
-        return Linearised(jacobian, self.residuals(ratio), self.samples, shared, late, bias)
+        residuals = self.residuals(ratio)
+        return Linearised(jacobian, residuals, self.samples, shared, late, self.start_bias)

@@ -1,7 +1,8 @@
 """Effective diffusivity from Fick's second law."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -100,12 +101,13 @@ class Diffusivity:
 
 
 def rival_starts(
-    data: Data, shape: str, free_equilibrium: bool = False
-) -> tuple[Fit | None, Fit | None]:
-    """For late starts: the empirical fit, and the series' if it does about as well."""
+    data: Data, shapes: Iterable[str], free_equilibrium: bool = False
+) -> tuple[Fit | None, list[Fit]]:
+    """For late starts: the empirical fit, and those of the shapes' series that do about as well."""
     best = rank(data, ["page", "newton"], free_equilibrium).recommended
-    series = rank(data, [series_model(shape)], free_equilibrium).recommended
-    return best, None if best and series and series.aicc > best.aicc + AS_GOOD else series
+    series = rank(data, [series_model(shape) for shape in shapes], free_equilibrium).fits
+    limit = best.aicc + AS_GOOD if best else math.inf
+    return best, [fit for fit in series if fit.usable and not fit.aicc > limit]
 
 
 def fit_diffusivity(
@@ -116,15 +118,14 @@ def fit_diffusivity(
     `own_start` says whether the series fits late starts itself; by default, if it fits well.
     """
     data, model = data.thinned, series_model(shape)
-    empirical, series = rival_starts(data, shape) if data.late else (None, None)
+    empirical, series = rival_starts(data, [shape]) if data.late else (None, [])
     if empirical and not (series if own_start is None else own_start):
         # A series that misfits would bend a free start to hide it, and D with it.
         fit, moved = (fit_data(data.as_ratios(empirical._starts, x), model) for x in (1, 1.01))
         by_start = math.log(moved.parameters["k"] / fit.parameters["k"]) / 0.01
         variance = by_start**2 * empirical.uncertainty.covariance[-1, -1]
     else:  # The series is taken to hold from time 0, so its start has no bias.
-        unbiased = {index: replace(late, bias=0) for index, late in data.late.items()}
-        fit, variance = fit_data(replace(data, late=unbiased), model), 0.0
+        fit, variance = fit_data(data.without_bias(), model), 0.0
     variance += fit.uncertainty.covariance[0, 0] / fit.scaled[0] ** 2
     found = log_interval(fit.parameters["k"] * length**2, variance)
     ratio = fit.data.as_ratios(fit._starts).values

@@ -262,22 +262,45 @@ class Fit:
         low, high : ndarray
             Moisture ratios [-].
         """
-        ratio, variance = self.predict(time), self._variance(time)
-        if check_choice("kind of band", kind, ("prediction", "confidence")) == "prediction":
+        ratio = self.predict(time)
+        if check_choice("kind of band", kind, ("prediction", "confidence")) == "confidence":
+            reach = self._half_width(time)
+        else:
             # Block means scatter less than the rows behind them.
             within_blocks = max(self.rmse**2 - np.mean(self._linearised.residuals**2), 0)
             # A weighing is on the scale of the fitted start, which errs together with the curve.
-            offset = max((late.offset for late in self.data.late.values()), default=0)
-            variance = (1 + self.uncertainty.replicates) * self._variance(time, ratio + offset)
+            variance = self._variance(time, ratio + self.data.start_offset)
+            variance *= 1 + self.uncertainty.replicates
             start = min(self._starts.values(), default=1)
             variance += (self.uncertainty.scatter + within_blocks) / start**2
-        return ratio - Z95 * np.sqrt(variance), ratio + Z95 * np.sqrt(variance)
+            reach = Z95 * np.sqrt(variance)
+        return ratio - reach, ratio + reach
 
     def _variance(self, time: ArrayLike, by_start: float | Array = 0.0) -> Array:
         gradient = self.model._jacobian(np.ravel(time) / self.time_scale, self.scaled)
         gradient = np.column_stack([gradient, np.full(len(gradient), np.ravel(by_start))])
         variance = np.einsum("ij,jk,ik->i", gradient, self.uncertainty.covariance, gradient)
         return np.maximum(variance, 0).reshape(np.shape(time))
+
+    @cached_property
+    def _without_bias(self) -> "Fit":
+        return replace(self, data=self.data.without_bias())
+
+    def _half_width(self, time: ArrayLike, by_start: float = 0.0) -> Array:
+        """Of the 95 % interval of the curve less a target, with `by_start` as for `time_to`."""
+        variance = self._variance(time, -by_start)
+        if by_start and self.uncertainty.replicates:
+            # A start's error cancels noise in the curve, but not the spread between runs.
+            variance = np.maximum(variance, self._variance(time))
+        reach = Z95 * np.sqrt(variance)
+        if not self.data.start_bias:
+            return reach
+        # In the covariance the model bends to follow a biased start, which cancels in its tail.
+        # But water lost unseen, as the root of time, bends nothing: it rescales all later ratios.
+        share = np.sqrt(np.interp(np.asarray(time, float), [0, self.data.time[0]], [0, 1]))
+        rescaled = np.abs(self.predict(time) + self.data.start_offset + by_start)
+        unseen = self.data.start_bias * share * rescaled
+        return np.maximum(reach, self._without_bias._half_width(time, by_start) + unseen)
 
     def time_to(self, ratio: float, *, by_start: float = 0.0) -> Estimate:
         """The time at which the curve first falls to a ratio.
@@ -301,11 +324,7 @@ class Fit:
 
         def crossing(side: int) -> float:
             def curve(time: Any) -> Array:
-                variance = self._variance(time, -by_start)
-                if by_start and self.uncertainty.replicates:
-                    # A start's error cancels noise in the curve, but not the spread between runs.
-                    variance = np.maximum(variance, self._variance(time))
-                return self.predict(time) + (side and side * Z95 * np.sqrt(variance))
+                return self.predict(time) + (side and side * self._half_width(time, by_start))
 
             values = curve(times)
             below = np.flatnonzero(values <= ratio)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from drysim.errors import InputError
+from drysim.kinetics.constants import DIMENSIONS
 from drysim.kinetics.curves import Curve, with_starts
 from drysim.kinetics.data import Data
-from drysim.kinetics.diffusion import AS_GOOD, rival_starts
+from drysim.kinetics.diffusion import AS_GOOD, rival_starts, series_model
 from drysim.kinetics.fitting import rank
 from drysim.kinetics.model import EQUILIBRIUM
 from drysim.physics.moisture import dry_basis, moisture_ratio
@@ -21,7 +22,9 @@ _LEAST_LEVEL = 0.005
 def _with_fitted_level(curve: Curve) -> Curve:
     """Fit the equilibrium of a curve that clearly levels off, which would else bend its start."""
     data = Data.of_curves([curve])
-    plain, level = (next(iter(rank(data, ["page"], free).fits), None) for free in (False, True))
+    # Diffusion has a longer tail than Page, which is no equilibrium.
+    plain = next(iter(rank(data, ["page", *map(series_model, DIMENSIONS)]).fits), None)
+    level = next(iter(rank(data, ["page"], free_equilibrium=True).fits), None)
     if not (plain and level and level.start and level.identifiable):
         return curve
     if not level.aicc + AS_GOOD < plain.aicc or level.parameters[EQUILIBRIUM] < _LEAST_LEVEL:
@@ -39,14 +42,14 @@ def _from_fitted_start(curve: Curve) -> Curve:
     """A curve that is divided by its first weighing, as a ratio to its value at time 0."""
     if not (curve.is_mass_ratio or curve.equilibrium_ratio):
         curve = _with_fitted_level(curve)
-    best, series = rival_starts(Data.of_curves([curve]), "slab", curve.is_mass_ratio)
+    best, rivals = rival_starts(Data.of_curves([curve]), DIMENSIONS, curve.is_mass_ratio)
     if best is None:
         raise InputError(
             "it has no weighing at time 0, and the others do not determine one. Add it, or give "
             "the dry mass and the initial moisture."
         )
     # Diffusion loses water as the root of time at first, which late weighings may not rule out.
-    if series:
+    for series in rivals:
         gap = abs(np.log(series._starts[0] / best._starts[0]))
         curve = replace(curve, start_bias=max(gap, curve.start_bias))
     note = f"{curve.name}: nothing was weighed at time 0, so the start is extrapolated."

@@ -13,8 +13,10 @@ from tests.support.drying_curves import (
     RATE,
     SHAPES,
     TIME,
+    TRUTHS,
     as_curve,
     late_start,
+    late_times,
     weighings,
 )
 
@@ -128,3 +130,21 @@ def test_intervals_hold_the_truth(kind, shape):
     rng = np.random.default_rng(0)
     held = np.mean([late_start(rng, kind, shape, models=["page"]) for _ in range(25)], axis=0)
     assert np.nanmin(held) >= 0.88
+
+
+@pytest.mark.parametrize(
+    ("kind", "truth"), [("dry basis", "slab"), ("mass, initial moisture", "sphere")]
+)
+def test_the_time_to_a_ratio_allows_for_water_lost_before_the_first_weighing(kind, truth):
+    rng = np.random.default_rng(0)
+    low, high = np.transpose([late_times(rng, kind, truth, ["page"]) for _ in range(15)])
+    assert np.mean((low <= 1) & (high >= 1), axis=1).min() >= 0.85
+
+
+@pytest.mark.parametrize("truth", ["slab", "sphere"])
+def test_the_confidence_band_holds_a_diffusion_curve_and_starts_at_1(truth):
+    ratio = TRUTHS[truth](RATE / 5 * TIME)
+    (result,) = kinetics.analyse([as_curve(ratio[1:], TIME[1:])], models=["page"]).treatments
+    low, high = result.recommended.band(TIME, "confidence")
+    assert (low[0], high[0]) == (1, 1)
+    assert np.all((low <= ratio) & (ratio <= high))

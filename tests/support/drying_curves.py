@@ -1,6 +1,7 @@
 """Simulated drying experiments whose truth is known, and whether drysim's intervals hold it."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from drysim import kinetics
 from drysim.kinetics.moisture import as_moisture_ratio
@@ -12,6 +13,13 @@ RATE = 1 / 7200
 SHAPES = {
     "page": lambda reduced: np.exp(-(reduced**1.15)),
     "fick": lambda reduced: kinetics.fick_series(reduced / 3),
+}
+TRUTHS = {
+    "Page, n = 1.15": SHAPES["page"],
+    "Page, n = 0.8": lambda reduced: np.exp(-(reduced**0.8)),
+    "slab": kinetics.fick_series,
+    "sphere": lambda reduced: kinetics.fick_series(reduced, "sphere"),
+    "two-term": lambda reduced: 0.75 * np.exp(-reduced) + 0.25 * np.exp(-6 * reduced),
 }
 DIFFUSIVITY = RATE / 3 * (THICKNESS / 2) ** 2
 LATE = {
@@ -98,3 +106,21 @@ def late_start(rng, kind, shape="page", first=2, replicates=1, models=None):
         drawn = [material.curve.draw(rng).ratio(3600) for _ in range(100)]
         found[5] = abs(SHAPES[shape](3600 * RATE) - np.mean(drawn)) <= 1.96 * np.std(drawn)
     return found
+
+
+def late_times(rng, kind, truth, models=None):
+    """The intervals of the times to ratios of 0.1 and 0.2, as rows of low and high over the truth.
+
+    The drying time is that to 0.1. Twelve weighings, even in the root of time, run from 3 to 20 %
+    of it to 90 to 130 %, with noise of 0.2 to 1 % of the initial moisture.
+    """
+    ratio, targets = TRUTHS[truth], np.array([0.1, 0.2])
+    true = [brentq(lambda x, r: ratio(x) - r, 0, 10, args=(each,)) for each in targets]
+    first, last, noise = rng.uniform([0.03, 0.9, 0.002], [0.2, 1.3, 0.01])
+    reduced = true[0] * np.linspace(first**0.5, last**0.5, 12) ** 2
+    curve = as_curve(ratio(reduced) + rng.normal(0, noise, 12), reduced / RATE, kind)
+    if curve.is_mass_ratio:
+        targets = (1 + INITIAL_DB * targets) / (1 + INITIAL_DB)
+    studies = [kinetics.analyse([curve], models=models, target_ratio=each) for each in targets]
+    found = [study.treatments[0].time_to_target for study in studies]
+    return np.array([[x.low, x.high] for x in found]) * RATE / np.c_[true]
