@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from drysim.io.tables.headers import conditions_in_name, without_conditions
+from drysim.io.tables.headers import conditions_in_name, read_header, without_conditions
 from drysim.kinetics.curves import Curve, Treatment
 from drysim.physics.rate_law import CONDITIONS
 
 _NUMBERED = re.compile(r"(.*?)[\s_#-]*(?:(?<![a-z])(?:replicate|rep|r))?[\s_#.-]*(\d+)\)?", re.I)
 _STRETCHES = 20
+_MOST_SPREAD = 1.8
 _MERE_COUNTERS = {"", "s", "run", "sample", "tray", "trial", "test", "batch", "exp", "experiment"}
 
 
@@ -59,6 +60,14 @@ def describe_conditions(curves: Sequence[Curve]) -> str:
     return ", ".join(parts)
 
 
+def _dry_alike(curves: list[Curve]) -> bool:
+    """`PEF 1` and `PEF 2` may count replicates or doses. Replicates are not twice as slow."""
+    lost = [np.maximum.accumulate(1 - curve.moisture_ratio) for curve in curves]
+    half = min(each[-1] for each in lost) / 2
+    times = [np.interp(half, each, curve.time) for each, curve in zip(lost, curves, strict=True)]
+    return bool(max(times) <= _MOST_SPREAD * min(times))
+
+
 def _replicate_sets(curves: list[Curve], has_products: bool) -> list[tuple[str, list[Curve]]]:
     """Among curves under the same conditions, A1 and A2 are replicates; 50 and 60 are not."""
     stems: dict[str, list[tuple[Curve, int | None]]] = defaultdict(list)
@@ -79,8 +88,10 @@ def _replicate_sets(curves: list[Curve], has_products: bool) -> list[tuple[str, 
         counted = rest in _MERE_COUNTERS and bool(curves[0].conditions or has_products)
         if not numbers or (
             len(numbers) == len(members)
-            and rest not in ("t", "treatment")
+            and rest != "t"
+            and read_header(rest).quantity != "product"
             and (counted or max(np.diff(numbers), default=1) == 1)
+            and (rest in _MERE_COUNTERS or _dry_alike([curve for curve, _ in members]))
         ):
             sets.append((stem, [curve for curve, _ in members]))
         else:

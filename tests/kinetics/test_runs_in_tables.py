@@ -176,3 +176,60 @@ def test_stacked_isotherm_branches_are_not_pooled(tmp_path):
         ("desorption", 303.15),
     ]
     assert [each.best.moisture(0.5) for each in found] == pytest.approx([0.1, 0.13], rel=0.02)
+
+
+@pytest.mark.parametrize("header", ["Netto (g)", "Peso neto (g)", "Mass w/o dish (g)"])
+def test_net_in_other_words(header):
+    one_curve(pd.DataFrame({"t (min)": MINUTES, "Tare (g)": 2, header: mass()}))
+
+
+def test_any_unknown_word_beside_a_tare_is_asked_about():
+    with pytest.raises(InputError, match="may or may not include"):
+        kinetics.read_curves(pd.DataFrame({"t (min)": MINUTES, "Tare (g)": 2, "Fig (g)": mass()}))
+
+
+@pytest.mark.parametrize(("row", "shown"), [(0, "00:00:00"), (0, "02:41:07"), (-1, "23:59:59")])
+def test_a_glitch_at_either_end_of_a_clock_is_left_out(row, shown):
+    times = [*clock(MINUTES, "%H:%M:%S")]
+    times[row] = shown
+    table = pd.DataFrame({"Time": times, "Mass (g)": mass()})
+    assert "left out" in " ".join(one_curve(table, MINUTES[:-1]).notes)
+
+
+def test_a_night_before_the_last_weighing_is_kept():
+    minutes = np.append(MINUTES, 1400)
+    one_curve(pd.DataFrame({"Time": clock(minutes), "Mass (g)": mass(minutes)}), minutes)
+
+
+RIPPLE = np.random.default_rng(0).normal(0, 4, (4, len(MINUTES)))
+STEP = np.where(MINUTES < 150, 700, 250)
+
+
+@pytest.mark.parametrize(
+    ("header", "settings", "sizes"),
+    [
+        ("Power (W)", RIPPLE + np.c_[[700, 350, 700, 350]], [2, 2]),
+        ("Power (W)", RIPPLE + 700, [4]),
+        ("Power (W)", [STEP, STEP[::-1]] * 2, [2, 2]),
+        ("Lamp", [np.where(MINUTES % 40 < 20, "on", "off"), "on"] * 2, [2, 2]),
+        ("Core colour", RIPPLE + 60 - MINUTES / 10, [4]),
+        ("Treatment", [1, 2, 1, 2], [2, 2]),
+        ("Group", ["raw", "dipped"] * 2, [2, 2]),
+        ("Operator", ["JK", "LM"] * 2, [4]),
+    ],
+)
+def test_a_setting_tells_runs_apart_also_if_it_moves(header, settings, sizes):
+    table = pd.concat(
+        pd.DataFrame({"Run": run, header: setting, "t (min)": MINUTES, "MR": ratio()})
+        for run, setting in enumerate(settings, 1)
+    )
+    assert [len(each.curves) for each in group_curves(kinetics.read_curves(table))] == sizes
+
+
+@pytest.mark.parametrize(
+    ("stem", "slower", "count"), [("Variety", 1, 2), ("US", 3, 2), ("US", 1.2, 1)]
+)
+def test_numbers_in_names_count_replicates_only_if_they_may(stem, slower, count):
+    ratios = {f"MR {stem} 1": ratio(), f"MR {stem} 2": ratio(k=0.008 / slower)}
+    curves = kinetics.read_curves(pd.DataFrame({"t (min)": MINUTES} | ratios))
+    assert len(group_curves(curves)) == count

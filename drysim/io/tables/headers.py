@@ -18,11 +18,13 @@ _SPELLINGS = {
     "dry": "solids solid seca seco seche trocken",
     "initial": "starting before original inicial initiale",
     "tare": "tara empty",
+    "net": "nett netto nette neto neta liquida liquido nettogewicht",
+    "gross": "brut brute bruto bruta brutto bruttogewicht",
     "tray": "dish pan container crucible basket plate petri foil cup tin can",
     "temperature": "temp temperatura temperatur tair",
     "speed": "velocity airspeed velocidad velocidade vitesse",
     "thickness": "dicke espesor espessura epaisseur",
-    "half": "semi",
+    "half": "semi halbe demi meia",
     "moisture": "mc",
     "water": "agua eau wasser",
     "per": "por par pro",
@@ -44,19 +46,21 @@ _USUAL = {other: word for word, others in _SPELLINGS.items() for other in others
 # Words in brackets are in capitals here.
 _PHRASES = {
     r"\b(k?g) (?:of )?(?:water |h 2 o |w |moisture )?(?:per )?((?:100 )?k?g)\b": r"\1 \2",
-    r"(?:(?<=g )(?:of )?(?:dm|ds|dw|dry(?: matter| mass)?)|dry basis|dry mass basis)\b": "db",
-    r"(?:(?<=g )(?:of )?(?:fw|wet(?: mass)?|fresh(?: mass)?)|wet basis|wet mass basis)\b": "wb",
+    r"(?:(?<=g )(?:of )?(?:d ?m|ds|dw|ms|dry(?: matter| mass)?)|dry (?:mass )?basis|b s)\b": "db",
+    r"(?:(?<=g )(?:of )?(?:fw|wet(?: mass)?|fresh(?: mass)?)|wet (?:mass )?basis|b [hu])\b": "wb",
     r"\b(?:k?g|%) (?:per \w+|min|hr|(?-i:[SH]|L|C?M [23]))\b": "rate",
     r"\bx 10+\b|(?-i:(?<!G )\b10+ (?=[A-Z]))": "scaled ",
-    r"\bmoisture (?:content )?ratio\b": "mr",
+    r"\bmoisture (?:content )?ratio\b|\bdimensionless moisture(?: content)?|^x t? ?x [0o]$": "mr",
     r"\ba w\b|\bp p ?[o0]\b": "aw",
     r"^[mw] ?[0o] (?=[mk]?g$)": "initial mass ",
     r"(?:(?<=speed )|(?<=^[vu] ))ms\b": "m s",
     r"(?<=humidity )k?g k?g\b": "absolute",
     r"^dm\b": "dry mass",
-    r"\btared(?= mass)|\b(?:minus|less|without|excl\w*) (?:the )?(?:tare|tray)\b": "net",
+    r"\btared(?= mass)|\b(?:minus|less|without|w o|excl\w*) (?:the )?(?:tare|tray)\b": "net",
     r"^(?:δ ?|delta )t(?:ime)?\b": "time step",
 }
+# A formula after the name, a logger's serial number, and the percent in a name such as `5% NaCl`.
+_ASIDES = re.compile(r"(?<=\w) ?= ?\(?[A-Za-z].*/.*|\([^()]*S/N[^()]*\)|(?<=\d)%(?! ?[dwrR])")
 _SAYS_NOTHING = word_set("of the de du del in at t per value measured reading mean smp actual")
 # With one of these, a column is a statistic, a model's value or a function of what it names.
 _DERIVED = word_set(
@@ -106,7 +110,7 @@ def without_conditions(text: str) -> str:
 
 
 def _phrase(text: str) -> str:
-    text = re.sub(r"(?<=\w) ?= ?\(?[A-Za-z].*/.*", "", text)  # A formula only repeats the name.
+    text = _ASIDES.sub("", text)
     text = re.sub(
         r"(?i)1[/\u2044]2(?= ?thick)|(?<=thickness) ?/ ?2", " half ", without_conditions(text)
     )

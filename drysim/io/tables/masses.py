@@ -54,7 +54,8 @@ def includes_tare(column: Column, sheet: Sheet, **fix: float) -> bool:
     others = sheet.holding("mass")
     if "net" in said or any(is_gross(c) or _is_net_of(column, c) for c in others[:3]):
         return False
-    is_food = said & {"sample", "product", "slice", "piece", "material"}
+    # Any word but for the plain ones may mean the food alone.
+    is_food = column.meaning.extra - {"total", "current", "scale", "raw"}
     if tares and is_food and len(others) <= 1:
         how = "; or give --tare-g, with 0 or the tare's header" * bool(fix)
         column.ask(

@@ -25,10 +25,12 @@ class Unit:
 # Compound units come before their parts.
 _UNITS = {
     "speed": (
-        Unit("m/s", 1, "m s(?:ec)?(?: 1)?|ms 1|mps"), Unit("cm/s", 1e-2, "cm s(?: 1)?"),
+        Unit("m/s", 1, "(?:m|met(?:er|re)s) (?:per )?s(?:ec(?:ond)?)?(?: 1)?|ms 1|mps"),
+        Unit("cm/s", 1e-2, "cm s(?: 1)?"),
         Unit("mm/s", 1e-3, "mm s"), Unit("km/h", 1 / 3.6, "km hr?|kph|kmh"),
-        Unit("m/min", 1 / 60, "m min"), Unit("ft/s", 0.3048, "ft s(?:ec)?|fps"),
-        Unit("ft/min", 0.00508, "ft min|fpm"), Unit("mph", 0.44704),
+        Unit("m/min", 1 / 60, "m min"),
+        Unit("ft/s", 0.3048, "f(?:ee)?t (?:per )?s(?:ec(?:ond)?)?|fps"),
+        Unit("ft/min", 0.00508, "f(?:ee)?t (?:per )?min(?:ute)?|fpm"), Unit("mph", 0.44704),
     ),
     "share": (
         Unit("%", 0.01, "%|pct|percent(?:age)?|g 100 g"), Unit("g/kg", 1e-3, "g kg(?: 1)?"),
@@ -42,7 +44,7 @@ _UNITS = {
     "time": (
         Unit("s", 1, "s|secs?|seconds?|seg|segundos"), Unit("min", 60, "mins?|minut(?:e[sn]?|os)"),
         Unit("h", 3600, "h|hrs?|hours?|horas?|heures|stunden"), Unit("d", 86400, "d|days?|dias"),
-        Unit("ms", 1e-3, "ms|milliseconds"),
+        Unit("ms", 1e-3, "ms|millis(?:econds)?"),
     ),
     "mass": (
         Unit("g", 1e-3, "g|gr|gms?|gram(?:me)?s?"), Unit("kg", 1), Unit("mg", 1e-6),
@@ -116,7 +118,7 @@ QUANTITIES = {
     "moisture": Quantity("moisture", "share"),
     "energy": Quantity("energy|<energy>", "energy", "kWh", 0),
     "power": Quantity("power|<power>", "power", "W", 0),
-    "speed": Quantity("speed|<speed>", "speed", "m/s", 0, 80, f"flow fan {_AIR}"),
+    "speed": Quantity("speed|<speed>", "speed", "m/s", 0, 80, f"flow airflow fan {_AIR}"),
     "thickness": Quantity(
         "thickness", "length", "mm", 1e-5, 0.5, f"half initial slab full {_PIECE}"
     ),

@@ -173,6 +173,7 @@ def _settings(loose: Loose, grid: Grid) -> dict[Column, tuple[tuple[int, int], .
                 unit, cells = loose[row, index + 1], [*cells, (row, index + 1)]
             pairs, cells = [(loose[label].strip("#:= "), number, unit)], [*cells, label]
         for name, number, unit in pairs:
+            name = re.sub(r".*\((?!.*\))", "", name)  # Before an open bracket stands a title.
             header = f"{name} ({unit.strip('() ')})" if unit.strip() else name
             place = grid.rows[[row]], int(grid.positions[index]), replace(grid, is_log=False)
             column = Column(header, np.array([number], object), *place)

@@ -51,7 +51,11 @@ class Timeline:
     def _glitches(self, seconds: Array, values: Array | None) -> Mask:
         """Rows whose time, unlike their value, does not lie between that of their neighbours."""
         bad = np.zeros(len(seconds), dtype=bool)
-        if len(seconds) < 5 or (np.ptp(seconds) < _YEAR and (seconds[1:] >= seconds[:-1]).all()):
+        if len(seconds) < 5:
+            return bad
+        if self.origin != "start" and values is not None:
+            bad[[0, -1]] = _odd_ends(seconds, values, self.origin == "midnight")
+        if np.ptp(seconds) < _YEAR and (seconds[1:] >= seconds[:-1]).all():
             return bad
         steps = np.diff(seconds)
         steps[steps < 0] += DAY * (self.origin == "midnight")
@@ -114,6 +118,22 @@ class Timeline:
                 raise InputError(f"--start '{start}' should be a number in {self.unit}.")
             return float(text.replace(",", ".")) * SECONDS[self.unit]
         return clock_moment(text, first, self.origin == "epoch")
+
+
+def _odd_ends(seconds: Array, values: Array, wraps: bool) -> tuple[bool, bool]:
+    """Whether the first and the last time, which have one neighbour each, are glitches.
+
+    A sample dries fastest at first, so a long first step must show. A long last one may be a night
+    in the oven, unless it ends at the midnight that a clock shows when it is reset.
+    """
+    first, last = (
+        np.diff(part) % (DAY if wraps else np.inf) for part in (seconds[:5], seconds[-5:])
+    )
+    falls = np.abs(np.diff(values[:5]))
+    is_noon = 0 < first[0] - DAY / 2 < 3 * first[1:].max()  # On a 12-hour clock.
+    is_early = not is_noon and first[0] > 5 * first[1:].max() > 0 and falls[0] < 2 * falls[1:].max()
+    is_reset = last[-1] > 5 * last[:-1].max() > 0 and (seconds[-1] + 1) % DAY <= 1
+    return is_early, is_reset
 
 
 def clock_moment(text: str, near: float, has_dates: bool) -> float:

@@ -237,7 +237,7 @@ def _sheet_curves(
         runs = find_runs(reading, series)
         _check_count(len(curves) + len(runs), sheet)
         for run in runs:
-            product = "" if run.product in run.sample else run.product
+            product = run.product * (run.product not in run.sample or run.product[:1].isdigit())
             stem = " ".join(filter(None, [prefix, title, product, run.sample, header]))
             name = stem or sheet.name
             try:

@@ -10,12 +10,18 @@ import pandas as pd
 
 from drysim.arrays import Array, Index
 from drysim.io.tables import Column
+from drysim.io.tables.spelling import word_set
 from drysim.kinetics.weighings.series import Reading, Series
 
 LEAST_POINTS = 3
 _MAX_LEVELS = 50
 _MOST_STAGES = 4
-_REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments", "observations", "final"}
+_SETTINGS = ("", "power")
+"""The quantities of columns that may be a setting which changes in a run."""
+_REMARKS = word_set(
+    "note notes remark remarks comment comments observations final operator analyst technician "
+    "initials slices pieces"
+)
 
 
 @dataclass
@@ -104,14 +110,38 @@ def _labels(column: Column) -> pd.Categorical:
 
 
 def _level(column: Column, labels: pd.Categorical, rows: Index) -> str | None:
-    """What an unknown column says of a whole run: one value, or a schedule of a few numbers."""
+    """What an unknown column says of a whole run: one value, or a schedule of a few."""
     codes = labels.codes[rows]
     stages = codes[np.append(True, np.diff(codes) != 0)]
-    may_change = column.kind == "number" and not column.quantity and len(rows) >= 3 * len(stages)
+    if len(stages) > _MOST_STAGES and len({*stages}) == 2:  # On and off.
+        stages = np.unique(stages)
+    may_change = column.quantity in _SETTINGS and len(rows) >= 3 * len(stages)
     if len(stages) > (_MOST_STAGES if may_change else 1):
         return None
     level = "-".join(str(labels.categories[code]) for code in stages if code >= 0)
     return f"{column.header} {level}" if column.kind == "number" and level else level
+
+
+def _logged_levels(column: Column, runs: list[Run]) -> list[str | None] | None:
+    """Of a setting that was logged with a ripple: each run's level, if it holds one."""
+    if column.kind != "number" or column.quantity not in _SETTINGS:
+        return None
+    cells = (pd.Series(column.cells[run.rows[:: len(run.rows) // 200 + 1]]) for run in runs)
+    values = [pd.to_numeric(own.str.replace(",", "."), errors="coerce") for own in cells]
+    middles, ripple = np.array([own.median() for own in values]), max(own.std() for own in values)
+    if not 0 < ripple < 0.03 * np.abs(middles).max():
+        return None
+    alike = np.abs(middles - middles[:, None]) < np.maximum(4 * ripple, 0.1 * np.abs(middles))
+    return [f"{column.header} {middles[row.argmax()]:.3g}" for row in alike]
+
+
+def _counter(columns: list[Column]) -> list[Column]:
+    """Beside names such as `control`, the one column that merely counts their samples."""
+    numbered = [column for column in columns if column.kind == "number"]
+    if len(numbered) != 1 or len(columns) < 2:
+        return []
+    counts = sorted(int(label) for label in numbered[0].labels.categories if label.isdigit())
+    return numbered if counts and counts[-1] - counts[0] < len(counts) else []
 
 
 def find_runs(reading: Reading, series: Series) -> list[Run]:
@@ -123,21 +153,25 @@ def find_runs(reading: Reading, series: Series) -> list[Run]:
         # An "id" that differs in every row counts rows, not samples.
         labels[kind] = [c for c in found if len(c.labels.categories) < len(everything)]
         reading.used |= dict.fromkeys(labels[kind], f"the {kind}")
+    if not labels["replicate"] and (counter := _counter(labels["sample"])):
+        labels["sample"].remove(*counter)
+        labels["replicate"] = counter
     read = cache(_labels)
     named = [read(column).codes for kind in labels.values() for column in kind]
     # A sample's own masses, dates and remarks describe it, and are no treatment.
     others = [
         c for c in sheet.columns
         if reading.used.get(c, "a treatment") == "a treatment" and c.kind in ("number", "text")
-        and 1 < len(set(c.sample)) + (c.cells == "").any() <= _MAX_LEVELS
+        and len(set(c.sample)) + (c.cells == "").any() > 1
         and c.quantity not in ("tare", "dry_mass", "initial_mass") and not {*c.words} & _REMARKS
     ]  # fmt: skip
+    discrete = [c for c in others if len(set(c.sample)) < _MAX_LEVELS]
     runs = []
     for sample in _groups(named, everything):
         rows = sample[~np.isnan(series.values[sample])]
         parts = _split(series, rows, [*series.filled_conditions.values()]) if len(rows) else []
         set_apart = len(parts) > 1
-        for column in others:
+        for column in discrete:
             parts = [p for rows in parts for p in _split(series, rows, [read(column).codes])]
         for part in parts:
             said = ([read(column)[part[0]] for column in kind] for kind in labels.values())
@@ -152,8 +186,10 @@ def find_runs(reading: Reading, series: Series) -> list[Run]:
             stem = run.sample.removesuffix(run.replicate).strip(" _-")
             is_counted = stem != run.sample and not run.sample.isdigit()
             run.sample, run.replicate = (stem, run.replicate) if is_counted else ("", run.sample)
-    for column in others:
-        levels = [_level(column, read(column), run.rows) for run in runs]
+    for column in others if runs[1:] else ():
+        levels = _logged_levels(column, runs) or [
+            _level(column, read(column), run.rows) if column in discrete else None for run in runs
+        ]
         air = series.filled_conditions.values()
         known = [(run.product, *(own[run.rows[0]] for own in air)) for run in runs]
         tells_more = len({*zip(known, levels, strict=True)}) > len({*known})
