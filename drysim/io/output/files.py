@@ -11,7 +11,12 @@ from pathlib import Path
 from drysim.errors import InputError
 from drysim.io.output import ownership
 from drysim.io.output.ownership import LEDGER, Inputs, Marker, checksum
-from drysim.io.output.scratch import check_writable, draft_folder, remove_abandoned_scratch
+from drysim.io.output.scratch import (
+    SCRATCH_PREFIX,
+    check_writable,
+    draft_folder,
+    remove_abandoned_scratch,
+)
 
 _SIGNATURE_BYTES = 4096
 
@@ -49,6 +54,11 @@ class FileKind:
 
         `tidy` looks through the folder for abandoned scratch, which is slow among many files.
         """
+        if any(part.startswith(SCRATCH_PREFIX) for part in Path(path).parts):
+            # In a draft, which holds nothing of the user's and is published whole.
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            yield Path(path)
+            return
         files = self._files(path, inputs)
         folder = files[0].parent
         with draft_folder(Path(path), folder, tidy=tidy) as draft:
