@@ -16,7 +16,7 @@ from drysim.batch.schedule import Door, Move, Schedule, Stage
 from drysim.batch.well_mixed import WellMixed
 from drysim.chamber.file import merge
 from drysim.checks import check_type
-from drysim.errors import InputError, suggest
+from drysim.errors import InputError, naming, suggest
 from drysim.io.toml import read_toml, validate
 from drysim.progress import Progress, silent
 
@@ -140,7 +140,7 @@ class BatchFile:
             raise InputError(f"{self.path} has no scenario '{scenario}'. {hint}")
         tables = self.tables if scenario is None else self.variants[scenario]
         solving: dict[str, Any] = {"solve_flow": solve_flow, "progress": progress}
-        try:
+        with naming(f"{self.path}: scenarios.{scenario}" if scenario else self.path):
             dryer = self._dryer(tables)
             dryer = dryer.with_changes(tables.chamber, **solving) if tables.chamber else dryer
             load = Load.empty(dryer)
@@ -151,9 +151,6 @@ class BatchFile:
             schedule = Schedule(stages=tables.stage, moves=tables.move, door=tables.door)
             options = tables.model_dump(include=set(Options.model_fields), exclude_unset=True)
             return dryer.simulate(load, schedule, **solving, **options)
-        except InputError as error:
-            where = f"scenarios.{scenario}: " if scenario else ""
-            raise InputError(f"{self.path}: {where}{error}") from None
 
     def _dryer(self, tables: BatchTables) -> Dryer:
         if tables.well_mixed:

@@ -12,7 +12,7 @@ from drysim.errors import InputError
 _FLAGS = {"cell_range": "--range", "sheets": "--sheet", "headers": "--column", "units": "--unit"}
 
 
-def option(text: str, metavar: str, *names: str) -> Any:
+def option(text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 

@@ -9,7 +9,7 @@ import typer
 
 from drysim.cli.output import JsonOption, print_json, print_notes, print_table
 from drysim.cli.progress_display import live_progress
-from drysim.cli.table_options import Encoding
+from drysim.cli.table_options import Encoding, option
 from drysim.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Measure pieces in photos or video of a tray.")
@@ -25,25 +25,21 @@ _SCORES = {
 }
 
 
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
-
-
 PhotosArgument = Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder of photos.")]
 SegmenterOption = Annotated[str, typer.Option(metavar="NAME", help="colour, sam or unet.")]
 WeightsOption = Annotated[
-    str | None, _option("The UNet's file, or SAM's checkpoint or name on the hub.", "FILE")
+    str | None, option("The UNet's file, or SAM's checkpoint or name on the hub.", "FILE")
 ]
 MinAreaOption = Annotated[float, typer.Option(help="Smallest piece, as a share of the frame.")]
 MaxAreaOption = Annotated[float, typer.Option(help="Largest piece, as a share of the frame.")]
 MaxAspectOption = Annotated[float, typer.Option(help="Greatest length over width of a piece.")]
-QualityOption = Annotated[float | None, _option("sam: least predicted IoU.  [default: 0.88]")]
+QualityOption = Annotated[float | None, option("sam: least predicted IoU.  [default: 0.88]")]
 
 
-def _pixels(text: str, option: str, form: str = _BOX) -> Any:
+def _pixels(text: str, flag: str, form: str = _BOX) -> Any:
     parts = re.split(r"\s*[,;\s]\s*", text.strip("()[] "))
     if len(parts) != len(form.split(",")) or not all(re.fullmatch(r"[0-9]{1,6}", p) for p in parts):
-        raise InputError(f"{option} takes {form} in whole pixels, not '{text}'.")
+        raise InputError(f"{flag} takes {form} in whole pixels, not '{text}'.")
     return tuple(map(int, parts))
 
 
@@ -55,31 +51,31 @@ def measure(
     out: Annotated[Path, typer.Option(help="The table to write.")] = Path("features.csv"),
     segmenter: SegmenterOption = "colour",
     weights: WeightsOption = None,
-    interval_s: Annotated[float | None, _option("The real time between frames.")] = None,
-    times: Annotated[Path | None, _option("A table of file names and times.")] = None,
+    interval_s: Annotated[float | None, option("The real time between frames.")] = None,
+    times: Annotated[Path | None, option("A table of file names and times.")] = None,
     encoding: Encoding = None,
-    every_s: Annotated[float | None, _option("Measure only one frame in this time.")] = None,
-    max_frames: Annotated[int | None, _option("Stop after this many frames.")] = None,
-    mm_per_px: Annotated[float | None, _option("The scale, for sizes in mm.")] = None,
-    region: Annotated[str | None, _option("Look for pieces only here.", _BOX)] = None,
-    grey_patch: Annotated[str | None, _option("Correct light drift from it.", _BOX)] = None,
-    colour_card: Annotated[str | None, _option("The same, from 6 x 4 patches.", _BOX)] = None,
+    every_s: Annotated[float | None, option("Measure only one frame in this time.")] = None,
+    max_frames: Annotated[int | None, option("Stop after this many frames.")] = None,
+    mm_per_px: Annotated[float | None, option("The scale, for sizes in mm.")] = None,
+    region: Annotated[str | None, option("Look for pieces only here.", _BOX)] = None,
+    grey_patch: Annotated[str | None, option("Correct light drift from it.", _BOX)] = None,
+    colour_card: Annotated[str | None, option("The same, from 6 x 4 patches.", _BOX)] = None,
     min_area: MinAreaOption = 0.0005,
     max_area: MaxAreaOption = 0.8,
     max_aspect: MaxAspectOption = 10.0,
     min_quality: QualityOption = None,
-    point: Annotated[list[str] | None, _option("sam: on a piece; repeat it.", "X,Y")] = None,
-    box: Annotated[list[str] | None, _option("sam: around a piece; repeat it.", _BOX)] = None,
+    point: Annotated[list[str] | None, option("sam: on a piece; repeat it.", "X,Y")] = None,
+    box: Annotated[list[str] | None, option("sam: around a piece; repeat it.", _BOX)] = None,
     key_every: Annotated[
-        int | None, _option("Segment afresh after this many frames.  [default: 24 for sam, else 1]")
+        int | None, option("Segment afresh after this many frames.  [default: 24 for sam, else 1]")
     ] = None,
     cache: Annotated[bool, typer.Option(help="sam: keep embeddings for the next run.")] = True,
-    report: Annotated[Path | None, _option("An HTML page of masks and plots.")] = None,
-    sheet: Annotated[Path | None, _option("A picture of masks on frames.")] = None,
-    plot: Annotated[Path | None, _option("A picture of features over time.")] = None,
-    crops: Annotated[Path | None, _option("A folder for each piece's masked crops.")] = None,
+    report: Annotated[Path | None, option("An HTML page of masks and plots.")] = None,
+    sheet: Annotated[Path | None, option("A picture of masks on frames.")] = None,
+    plot: Annotated[Path | None, option("A picture of features over time.")] = None,
+    crops: Annotated[Path | None, option("A folder for each piece's masked crops.")] = None,
     crop_px: Annotated[int, typer.Option(help="The side of a crop.")] = 224,
-    masks: Annotated[Path | None, _option("A folder for each frame's masks.")] = None,
+    masks: Annotated[Path | None, option("A folder for each frame's masks.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write each piece's colour, shape and texture in every frame."""
@@ -173,8 +169,8 @@ def train(
         typer.Option(metavar="SOURCE", help="A folder of masks, a COCO file, or sam for its own."),
     ] = "sam",
     out: Annotated[Path, typer.Option(help="The model to write.")] = Path("unet.safetensors"),
-    val_photos: Annotated[Path | None, _option("To validate on.  [default: every fifth]")] = None,
-    val_labels: Annotated[str | None, _option("Their labels.  [default: as --labels]")] = None,
+    val_photos: Annotated[Path | None, option("To validate on.  [default: every fifth]")] = None,
+    val_labels: Annotated[str | None, option("Their labels.  [default: as --labels]")] = None,
     network: Annotated[
         str, typer.Option(metavar="NAME", help="vgg16 (pretrained), vgg16-untrained or plain.")
     ] = "vgg16",
@@ -182,8 +178,8 @@ def train(
     steps: Annotated[int, typer.Option(help="Batches to learn from.")] = 400,
     minutes: Annotated[float, typer.Option(help="Finish within this time.")] = 10.0,
     sam_photos: Annotated[int, typer.Option(help="How many photos SAM labels.")] = 20,
-    sam_weights: Annotated[str | None, _option("SAM's checkpoint.", "FILE")] = None,
-    encoder_weights: Annotated[str | None, _option("VGG16's checkpoint.", "FILE")] = None,
+    sam_weights: Annotated[str | None, option("SAM's checkpoint.", "FILE")] = None,
+    encoder_weights: Annotated[str | None, option("VGG16's checkpoint.", "FILE")] = None,
     seed: int = 0,
     as_json: JsonOption = False,
 ) -> None:

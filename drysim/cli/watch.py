@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from drysim.cli.ml import EndOption, MaxDeltaEOption, TargetRatioOption, TargetWbOption, given
-from drysim.cli.vision import _BOX, WeightsOption, _option, _pixels
+from drysim.cli.table_options import option
+from drysim.cli.vision import _BOX, WeightsOption, _pixels
 from drysim.errors import InputError
 
 _AS_TRAINED = "  [default: as in training]"
@@ -21,48 +22,48 @@ def watch(
     source: Annotated[
         str, typer.Argument(metavar="SOURCE", help="A folder of photos, a video, or camera:0.")
     ],
-    model: Annotated[list[Path], _option("From 'drysim train'; one for each task.", "FILE")],
+    model: Annotated[list[Path], option("From 'drysim train'; one for each task.", "FILE")],
     out: Annotated[
-        Path | None, _option("A .jsonl file to add to. A restart goes on from it.", "FILE")
+        Path | None, option("A .jsonl file to add to. A restart goes on from it.", "FILE")
     ] = None,
-    experiment: Annotated[Path | None, _option("Take pieces and conditions here.", "DIR")] = None,
-    series: Annotated[str | None, _option("Of it.  [default: SOURCE's name]", "NAME")] = None,
-    temperature_c: Annotated[Number, _option("With no experiment: the air as set.")] = None,
+    experiment: Annotated[Path | None, option("Take pieces and conditions here.", "DIR")] = None,
+    series: Annotated[str | None, option("Of it.  [default: SOURCE's name]", "NAME")] = None,
+    temperature_c: Annotated[Number, option("With no experiment: the air as set.")] = None,
     speed_m_s: Number = None,
     humidity_percent: Number = None,
     fan_rpm: Number = None,
     load_kg: Number = None,
     thickness_mm: Number = None,
-    initial_moisture_wb: Annotated[Number, _option("As in 0.82.")] = None,
-    setting: Annotated[list[str] | None, _option("Any other; repeat it.", "NAME=VALUE")] = None,
-    run: Annotated[Path | None, _option("The dryer, from 'drysim cfd run'.", "DIR")] = None,
-    tray: Annotated[int | None, _option("Of that run, from 1 at the bottom.")] = None,
-    zone: Annotated[int | None, _option("Of that tray.")] = None,
-    first_photo_min: Annotated[Number, _option("The drying before the first photo.")] = None,
+    initial_moisture_wb: Annotated[Number, option("As in 0.82.")] = None,
+    setting: Annotated[list[str] | None, option("Any other; repeat it.", "NAME=VALUE")] = None,
+    run: Annotated[Path | None, option("The dryer, from 'drysim cfd run'.", "DIR")] = None,
+    tray: Annotated[int | None, option("Of that run, from 1 at the bottom.")] = None,
+    zone: Annotated[int | None, option("Of that tray.")] = None,
+    first_photo_min: Annotated[Number, option("The drying before the first photo.")] = None,
     target_moisture_ratio: TargetRatioOption = None,
     target_moisture_wb: TargetWbOption = None,
     end_min: EndOption = None,
     max_delta_e: MaxDeltaEOption = None,
     once: Annotated[bool, typer.Option("--once", help="End after the photos now there.")] = False,
-    idle_s: Annotated[Number, _option("End when no photo has come for this long.")] = None,
+    idle_s: Annotated[Number, option("End when no photo has come for this long.")] = None,
     until_ready: Annotated[
         bool, typer.Option("--until-ready", help="End when every piece is ready.")
     ] = False,
     keep: Annotated[
-        Path | None, _option("For a camera's frames.  [default: beside --out]", "DIR")
+        Path | None, option("For a camera's frames.  [default: beside --out]", "DIR")
     ] = None,
-    times: Annotated[Path | None, _option("A table of file names and times.", "FILE")] = None,
-    interval_s: Annotated[Number, _option(f"Between frames, or 0.{_AS_TRAINED}")] = None,
-    every_s: Annotated[Number, _option(f"Use one frame in this time, or 0.{_AS_TRAINED}")] = None,
-    segmenter: Annotated[str | None, _option(f"colour, sam or unet.{_AS_TRAINED}", "NAME")] = None,
+    times: Annotated[Path | None, option("A table of file names and times.", "FILE")] = None,
+    interval_s: Annotated[Number, option(f"Between frames, or 0.{_AS_TRAINED}")] = None,
+    every_s: Annotated[Number, option(f"Use one frame in this time, or 0.{_AS_TRAINED}")] = None,
+    segmenter: Annotated[str | None, option(f"colour, sam or unet.{_AS_TRAINED}", "NAME")] = None,
     weights: WeightsOption = None,
-    key_every: Annotated[int | None, _option("Segment afresh after this many frames.")] = None,
-    region: Annotated[str | None, _option(f"Look only here, or none.{_AS_TRAINED}", _BOX)] = None,
-    grey_patch: Annotated[str | None, _option(f"Or none.{_AS_TRAINED}", _BOX)] = None,
-    colour_card: Annotated[str | None, _option(f"Or none.{_AS_TRAINED}", _BOX)] = None,
-    min_area: Annotated[Number, _option("Smallest piece, as a share of the frame.")] = None,
-    max_area: Annotated[Number, _option("Largest piece, as a share of the frame.")] = None,
-    max_aspect: Annotated[Number, _option("Greatest length over width of a piece.")] = None,
+    key_every: Annotated[int | None, option("Segment afresh after this many frames.")] = None,
+    region: Annotated[str | None, option(f"Look only here, or none.{_AS_TRAINED}", _BOX)] = None,
+    grey_patch: Annotated[str | None, option(f"Or none.{_AS_TRAINED}", _BOX)] = None,
+    colour_card: Annotated[str | None, option(f"Or none.{_AS_TRAINED}", _BOX)] = None,
+    min_area: Annotated[Number, option("Smallest piece, as a share of the frame.")] = None,
+    max_area: Annotated[Number, option("Largest piece, as a share of the frame.")] = None,
+    max_aspect: Annotated[Number, option("Greatest length over width of a piece.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the lines, as is done into a pipe with no --out.")
     ] = False,

@@ -107,8 +107,7 @@ def publish_folder(draft: Path, folder: Path, kind: str, inputs: Inputs = ()) ->
             for name in sorted(new, key=lambda name: -name.count("/")):
                 move(draft / name, folder / name)
     Marker(kind, new).write(folder)
-    subfolders = {each for file in leaving for each in file.relative_to(folder).parents[:-1]}
-    for subfolder in sorted(subfolders, reverse=True):
+    for subfolder in sorted(_subfolders(folder, leaving), reverse=True):
         with suppress(OSError):  # Not empty.
             (folder / subfolder).rmdir()
     if kept:
@@ -151,10 +150,15 @@ def _replaceable(folder: Path, marker: Marker | None, inputs: Inputs) -> list[Pa
     ownership.check_no_input(files, inputs, folder)
     for file in changed:
         raise ownership.changed_error(file)
-    for subfolder in {each for file in files for each in file.relative_to(folder).parents[:-1]}:
+    for subfolder in _subfolders(folder, files):
         if (folder / subfolder).is_symlink():
             raise ownership.changed_error(folder / subfolder)
     return files
+
+
+def _subfolders(folder: Path, files: list[Path]) -> set[Path]:
+    """Every folder on the way to these files, relative to `folder`."""
+    return {each for file in files for each in file.relative_to(folder).parents[:-1]}
 
 
 def _superseded(folder: Path, listed: list[Path], new: Collection[str]) -> list[Path]:

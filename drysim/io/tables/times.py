@@ -15,9 +15,10 @@ from drysim.io.tables.cells import Cells
 from drysim.io.tables.column import Column, Mask, fill_down
 from drysim.io.tables.quantities import UNITS, Unit
 from drysim.io.tables.spelling import CLOCK, DATE, tidy
+from drysim.physics.units import HOUR
 
 SECONDS = {name: float(unit.size) for name, unit in UNITS["time"].items() if name != "ms"}
-HOUR, DAY = SECONDS["h"], SECONDS["d"]
+DAY = SECONDS["d"]
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _YEAR = 365 * DAY
 _SPREADSHEET_DAYS_TO_1970 = 25569

@@ -10,12 +10,13 @@ from scipy.ndimage import median_filter
 from drysim.arrays import Array, Index
 from drysim.errors import InputError
 from drysim.io.tables import fill_down
-from drysim.io.tables.times import HOUR, SECONDS
+from drysim.io.tables.times import SECONDS
 from drysim.kinetics.curves import Curve
 from drysim.kinetics.weighings.samples import LEAST_POINTS, Run
 from drysim.kinetics.weighings.series import Series
 from drysim.physics.moisture import dry_basis, wet_basis
 from drysim.physics.rate_law import CONDITIONS
+from drysim.physics.units import HOUR
 
 
 def off_the_pan(mass: Array) -> np.ndarray:

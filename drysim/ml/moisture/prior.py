@@ -19,6 +19,7 @@ from drysim.ml.moisture.samples import weighed
 from drysim.ml.rate_effects import LAWS, effect_prior, rate_inputs, rate_term
 from drysim.physics.air import ZERO_CELSIUS
 from drysim.physics.moisture import dry_basis
+from drysim.physics.units import HOUR
 
 Constants = Mapping[str, float]
 
@@ -232,7 +233,7 @@ def _simulated(
     material = material.model_copy(update={"rate": any_depth})
     schedule = Schedule.constant(
         temperature and temperature - ZERO_CELSIUS,
-        hours=min((math.ceil(until / step) + 1) * step / 3600, MAX_HOURS),
+        hours=min((math.ceil(until / step) + 1) * step / HOUR, MAX_HOURS),
         humidity_percent=humidity and 100 * humidity,
     )
     loaded = Load.uniform(dryer, material, load or _SLIGHT_LOAD_KG, initial_moisture_wb=wet)

@@ -107,10 +107,12 @@ class SamModel:
             return self._encode(resized)
         key = hashlib.sha256(self._identity + repr(resized.shape).encode() + resized.tobytes())
         file = self._cache / f"v{CACHE_VERSION}-{key.hexdigest()[:32]}.npz"
-        if not (stored := load_arrays(file)):
-            store_arrays(file, stored := {"tokens": self._encode(resized).numpy()})
+        if stored := load_arrays(file):
+            with suppress(OSError):
+                os.utime(file)
+            return torch.from_numpy(stored["tokens"])
+        store_arrays(file, stored := {"tokens": self._encode(resized).numpy()})
         with suppress(OSError):
-            os.utime(file)
             entries = self._cache.glob(f"v*-{'[0-9a-f]' * 32}.*")
             by_use = sorted(entries, key=lambda entry: entry.stat().st_mtime)
             for old in by_use[:-CACHE_ENTRIES]:
